@@ -1,0 +1,28 @@
+BUILD ?= build
+CFLAGS ?= -O3 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+
+# Exact answers are bit-identical on every CPU only if no multiply and add are fused.
+KNN_CFLAGS := -std=c11 -D_GNU_SOURCE -Iinclude -Iext -fPIC -fvisibility=hidden -pthread \
+	-ffp-contract=off -fno-math-errno $(WARNINGS)
+
+SOURCES := $(wildcard ext/*.c ext/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+LIBRARY := $(BUILD)/knnjoin.so
+
+all: $(LIBRARY)
+
+$(LIBRARY): $(OBJECTS)
+	$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ -lm
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(KNN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d)
+-include test/bench/bench.mk
+
+.PHONY: all clean

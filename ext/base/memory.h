@@ -1,0 +1,35 @@
+/* Allocation for the engine: any size, any thread, aligned to a cache line. */
+#ifndef KNN_BASE_MEMORY_H
+#define KNN_BASE_MEMORY_H
+
+#include "base/context.h"
+
+/* `count` zeroed items of `size` bytes, or NULL with the error set. Never NULL for no items.
+ * Large blocks take up memory only as they are touched. */
+void *knn_alloc(knn_context *ctx, size_t count, size_t size);
+
+/* Like realloc(): on failure `block` is left as it was. Added bytes are not zeroed. */
+void *knn_resize(knn_context *ctx, void *block, size_t count, size_t size);
+
+/* Makes the array at `*address` hold `count` items, growing `*capacity` geometrically. */
+bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count, size_t size);
+
+void knn_free(void *block);
+
+static inline size_t knn_min(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+static inline size_t knn_max(size_t a, size_t b) {
+  return a > b ? a : b;
+}
+
+static inline size_t knn_divide_up(size_t value, size_t step) {
+  return (value + step - 1) / step;
+}
+
+static inline size_t knn_round_up(size_t value, size_t step) {
+  return knn_divide_up(value, step) * step;
+}
+
+#endif

@@ -1,0 +1,103 @@
+#include "base/nearest.h"
+
+#include "base/memory.h"
+
+/* Up to this length a list is kept sorted; a longer one is a heap with the worst on top. */
+#define SHORT_LIST 32
+
+static bool comes_before(knn_neighbour a, knn_neighbour b, uint32_t twin) {
+  if (a.distance != b.distance) return a.distance < b.distance;
+  return a.position == twin || (b.position != twin && a.position < b.position);
+}
+
+static void sink(knn_neighbour *heap, size_t count, size_t hole, knn_neighbour item,
+                 uint32_t twin) {
+  for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+    if (child + 1 < count) child += comes_before(heap[child], heap[child + 1], twin);
+    if (!comes_before(item, heap[child], twin)) break;
+    heap[hole] = heap[child];
+  }
+  heap[hole] = item;
+}
+
+static void make_heap(knn_nearest *nearest) {
+  for (size_t i = nearest->count / 2; i-- > 0;)
+    sink(nearest->items, nearest->count, i, nearest->items[i], nearest->twin);
+}
+
+static void insert_long(knn_nearest *nearest, knn_neighbour item) {
+  if (nearest->count < nearest->limit) {
+    nearest->items[nearest->count++] = item;
+    if (nearest->count == nearest->limit) make_heap(nearest);
+  } else if (comes_before(item, nearest->items[0], nearest->twin)) {
+    sink(nearest->items, nearest->count, 0, item, nearest->twin);
+  }
+  if (nearest->count == nearest->limit) nearest->reach = nearest->items[0].distance;
+}
+
+static void insert_short(knn_nearest *nearest, knn_neighbour item) {
+  knn_neighbour *items = nearest->items;
+  size_t hole = nearest->count;
+  if (hole < nearest->limit) {
+    nearest->count++;
+  } else if (!comes_before(item, items[--hole], nearest->twin)) {
+    return;
+  }
+  for (; hole > 0 && comes_before(item, items[hole - 1], nearest->twin); hole--)
+    items[hole] = items[hole - 1];
+  items[hole] = item;
+  if (nearest->count == nearest->limit) nearest->reach = items[nearest->count - 1].distance;
+}
+
+knn_nearest knn_nearest_start(const knn_options *options, uint32_t twin, knn_neighbour *items,
+                              size_t limit) {
+  return (knn_nearest){
+      .options = options, .items = items, .limit = limit, .twin = twin, .reach = options->radius};
+}
+
+void knn_nearest_insert(knn_nearest *nearest, double distance, uint32_t position) {
+  if (!nearest->limit || !knn_distance_allowed(nearest->options, distance)) return;
+  if (position == nearest->twin && nearest->options->twin_rule == KNN_TWIN_EXCLUDED) return;
+  knn_neighbour item = {distance, position};
+  if (nearest->limit <= SHORT_LIST)
+    insert_short(nearest, item);
+  else
+    insert_long(nearest, item);
+}
+
+size_t knn_nearest_finish(knn_nearest *nearest) {
+  if (nearest->limit <= SHORT_LIST) return nearest->count;
+  if (nearest->count < nearest->limit) make_heap(nearest);
+  for (size_t left = nearest->count; left-- > 1;) {
+    knn_neighbour last = nearest->items[left];
+    nearest->items[left] = nearest->items[0];
+    sink(nearest->items, left, 0, last, nearest->twin);
+  }
+  return nearest->count;
+}
+
+bool knn_batch_reset(knn_context *ctx, knn_batch *batch, size_t first, size_t count, size_t room,
+                     const uint32_t *rooms) {
+  batch->first = first;
+  batch->count = 0;
+  if (!knn_reserve(ctx, &batch->starts, &batch->starts_capacity, count + 1, sizeof(size_t)) ||
+      !knn_reserve(ctx, &batch->lengths, &batch->lengths_capacity, count, sizeof(uint32_t)))
+    return false;
+  batch->starts[0] = 0;
+  for (size_t i = 0; i < count; i++) {
+    batch->starts[i + 1] = batch->starts[i] + (rooms ? rooms[i] : room);
+    batch->lengths[i] = 0;
+  }
+  if (!knn_reserve(ctx, &batch->items, &batch->items_capacity, batch->starts[count],
+                   sizeof(knn_neighbour)))
+    return false;
+  batch->count = count;
+  return true;
+}
+
+void knn_batch_free(knn_batch *batch) {
+  knn_free(batch->starts);
+  knn_free(batch->lengths);
+  knn_free(batch->items);
+  *batch = (knn_batch){0};
+}

@@ -1,0 +1,108 @@
+#include "base/spool.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* The most that one call to the host moves, and what a spool may hold whatever the budget. */
+#define PIECE_SIZE ((size_t)64 << 10)
+
+/* The rest of the budget is for codes and candidate lists. */
+#define BUDGET_SHARE 0.6
+
+static bool file_failed(knn_context *ctx) {
+  return knn_fail(ctx, KNN_HOST_ERROR, "cannot use a temporary file");
+}
+
+static bool write_file(knn_context *ctx, void *file, uint64_t offset, const uint8_t *bytes,
+                       size_t size) {
+  for (size_t done = 0; done < size && knn_poll(ctx, 0); done += PIECE_SIZE)
+    if (!ctx->calls->temp_write(ctx->host, file, offset + done, bytes + done,
+                                knn_min(PIECE_SIZE, size - done)))
+      return file_failed(ctx);
+  return knn_ok(ctx);
+}
+
+static bool read_file(knn_context *ctx, void *file, uint64_t offset, uint8_t *bytes, size_t size) {
+  for (size_t done = 0; done < size && knn_poll(ctx, 0); done += PIECE_SIZE)
+    if (!ctx->calls->temp_read(ctx->host, file, offset + done, bytes + done,
+                               knn_min(PIECE_SIZE, size - done)))
+      return file_failed(ctx);
+  return knn_ok(ctx);
+}
+
+static bool set_capacity(knn_context *ctx, knn_spool *spool, size_t capacity) {
+  uint8_t *buffer = knn_resize(ctx, spool->buffer, capacity, 1);
+  if (!buffer) return false;
+  ctx->spooled = ctx->spooled - spool->capacity + capacity;
+  spool->buffer = buffer;
+  spool->capacity = capacity;
+  return true;
+}
+
+bool knn_spool_spill(knn_context *ctx, knn_spool *spool) {
+  if (!spool->file) spool->file = ctx->calls->temp_open(ctx->host);
+  if (!spool->file) return file_failed(ctx);
+  if (!write_file(ctx, spool->file, spool->filed, spool->buffer, spool->size - spool->filed))
+    return false;
+  spool->filed = spool->size;
+  if (spool->capacity == PIECE_SIZE) return true;
+  knn_free(spool->buffer);
+  spool->buffer = NULL;
+  return set_capacity(ctx, spool, PIECE_SIZE);
+}
+
+/* Makes room in the buffer for `size` more bytes, or failing that empties it into the file. */
+static bool make_room(knn_context *ctx, knn_spool *spool, size_t size) {
+  uint64_t share = (uint64_t)(BUDGET_SHARE * (double)ctx->memory);
+  uint64_t others = ctx->spooled - spool->capacity;
+  size_t allowed = knn_max(share > others ? share - others : 0, PIECE_SIZE);
+  if (spool->file || spool->size + size > allowed) return knn_spool_spill(ctx, spool);
+  /* Near the limit small steps leave the other spools room; far from it large ones save moves. */
+  size_t step = spool->capacity < allowed / 8 ? spool->capacity : spool->capacity / 8;
+  return set_capacity(ctx, spool, knn_min(spool->size + size + step, allowed));
+}
+
+bool knn_spool_append(knn_context *ctx, knn_spool *spool, const void *bytes, size_t size) {
+  if (!size) return true;
+  if (spool->size - spool->filed + size > spool->capacity && !make_room(ctx, spool, size))
+    return false;
+  if (size <= spool->capacity) {
+    memcpy(spool->buffer + (spool->size - spool->filed), bytes, size);
+  } else {
+    if (!write_file(ctx, spool->file, spool->filed, bytes, size)) return false;
+    spool->filed += size;
+  }
+  spool->size += size;
+  return true;
+}
+
+static size_t bytes_in_file(const knn_spool *spool, uint64_t offset, size_t size) {
+  return offset < spool->filed
+             ? (size_t)(offset + size < spool->filed ? size : spool->filed - offset)
+             : 0;
+}
+
+bool knn_spool_read(knn_context *ctx, const knn_spool *spool, uint64_t offset, void *bytes,
+                    size_t size) {
+  size_t filed = bytes_in_file(spool, offset, size);
+  if (filed < size)
+    memcpy((uint8_t *)bytes + filed, spool->buffer + (offset + filed - spool->filed), size - filed);
+  return !filed || read_file(ctx, spool->file, offset, bytes, filed);
+}
+
+bool knn_spool_write(knn_context *ctx, knn_spool *spool, uint64_t offset, const void *bytes,
+                     size_t size) {
+  size_t filed = bytes_in_file(spool, offset, size);
+  if (filed < size)
+    memcpy(spool->buffer + (offset + filed - spool->filed), (const uint8_t *)bytes + filed,
+           size - filed);
+  return !filed || write_file(ctx, spool->file, offset, bytes, filed);
+}
+
+void knn_spool_free(knn_context *ctx, knn_spool *spool) {
+  if (spool->file) ctx->calls->temp_close(ctx->host, spool->file);
+  ctx->spooled -= spool->capacity;
+  knn_free(spool->buffer);
+  *spool = (knn_spool){0};
+}
