@@ -19,10 +19,19 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(KNN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# The tests' own extension: a brute force and data generators.
+$(BUILD)/kit.so: $(wildcard test/kit/*)
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude -shared -fPIC -pthread $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
+		$(LDFLAGS) -o $@ $(filter %.c,$^) -lm
+
+test: $(LIBRARY) $(BUILD)/kit.so
+	KNNJOIN_BUILD=$(BUILD) tclsh test/run.tcl $(TESTS)
+
 clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
 -include test/bench/bench.mk
 
-.PHONY: all clean
+.PHONY: all test clean

@@ -1,0 +1,83 @@
+// The entry point, and interrupts from another thread.
+#include "kit.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+SQLITE_EXTENSION_INIT1
+
+void *kit_allocate(size_t count, size_t size) {
+  void *memory = calloc(count + 1, size);
+  if (!memory) abort();
+  return memory;
+}
+
+int kit_choose(sqlite3_context *call, sqlite3_value *name, const char *const *names) {
+  const char *text = (const char *)sqlite3_value_text(name);
+  for (int i = 0; text && names[i]; i++)
+    if (strcmp(text, names[i]) == 0) return i;
+  char *message = sqlite3_mprintf("the test kit does not know %Q", text);
+  sqlite3_result_error(call, message, -1);
+  sqlite3_free(message);
+  return -1;
+}
+
+static struct {
+  pthread_t thread;
+  sqlite3 *db;
+  int delay_ms;
+  double sent_ms;
+} alarm_clock;
+
+static double now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void *ring(void *unused) {
+  struct timespec delay = {alarm_clock.delay_ms / 1000, alarm_clock.delay_ms % 1000 * 1000000L};
+  nanosleep(&delay, NULL);
+  alarm_clock.sent_ms = now_ms();
+  sqlite3_interrupt(alarm_clock.db);
+  return unused;
+}
+
+// kit_interrupt_after(ms): calls sqlite3_interrupt from a new thread.
+static void interrupt_after(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc;
+  alarm_clock.db = sqlite3_context_db_handle(call);
+  alarm_clock.delay_ms = sqlite3_value_int(argv[0]);
+  if (pthread_create(&alarm_clock.thread, NULL, ring, NULL)) abort();
+}
+
+// kit_interrupt_wait(): waits for that thread; gives the milliseconds since its interrupt.
+static void interrupt_wait(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  (void)argc, (void)argv;
+  pthread_join(alarm_clock.thread, NULL);
+  sqlite3_result_double(call, now_ms() - alarm_clock.sent_ms);
+}
+
+int sqlite3_kit_init(sqlite3 *db, char **error, const sqlite3_api_routines *api);
+int sqlite3_kit_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
+  static const struct {
+    const char *name;
+    int arguments;
+    void (*run)(sqlite3_context *, int, sqlite3_value **);
+  } functions[] = {
+      {"kit_pack", 2, kit_pack},
+      {"kit_vector", 5, kit_vector},
+      {"kit_check", 10, kit_check},
+      {"kit_brute_force", 9, kit_brute_force},
+      {"kit_interrupt_after", 1, interrupt_after},
+      {"kit_interrupt_wait", 0, interrupt_wait},
+  };
+  (void)error;
+  SQLITE_EXTENSION_INIT2(api)
+  int rc = SQLITE_OK;
+  for (size_t i = 0; rc == SQLITE_OK && i < sizeof functions / sizeof *functions; i++)
+    rc = sqlite3_create_function(db, functions[i].name, functions[i].arguments, SQLITE_UTF8, NULL,
+                                 functions[i].run, NULL, NULL);
+  return rc;
+}
