@@ -24,6 +24,11 @@ static inline size_t knn_max(size_t a, size_t b) {
   return a > b ? a : b;
 }
 
+/* What remains of a budget, which may be overspent. */
+static inline size_t knn_left(size_t budget, size_t spent) {
+  return budget > spent ? budget - spent : 0;
+}
+
 static inline size_t knn_divide_up(size_t value, size_t step) {
   return (value + step - 1) / step;
 }

@@ -61,6 +61,13 @@ static inline const void *knn_row(const knn_rows *rows, size_t position) {
   return rows->vectors + position * knn_shape_bytes(rows->shape);
 }
 
+/* Up to `count` rows from `first`. */
+static inline knn_rows knn_rows_slice(const knn_rows *rows, size_t first, size_t count) {
+  size_t left = rows->count - first;
+  return (knn_rows){rows->shape, count < left ? count : left, knn_row(rows, first),
+                    rows->groups ? rows->groups + first : NULL};
+}
+
 KNN_INLINE float knn_float_from_bits(uint32_t bits) {
   float value;
   memcpy(&value, &bits, sizeof value);
