@@ -22,16 +22,23 @@ $(BUILD)/%.o: %.c
 # The tests' own extension: a brute force and data generators.
 $(BUILD)/kit.so: $(wildcard test/kit/*)
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -D_GNU_SOURCE -Iinclude -shared -fPIC -pthread $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
-		$(LDFLAGS) -o $@ $(filter %.c,$^) -lm
+	$(CC) -shared $(filter-out -fvisibility=%,$(KNN_CFLAGS)) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o $@ $(filter %.c,$^) -lm
 
 test: $(LIBRARY) $(BUILD)/kit.so
 	KNNJOIN_BUILD=$(BUILD) tclsh test/run.tcl $(TESTS)
+
+demo: $(LIBRARY)
+	sqlite3 -bail -init /dev/null -cmd '.load $(LIBRARY)' < sql/demo.sql
+
+deps:
+	.ci/install gcc libc6-dev libsqlite3-dev sqlite3 tcl libsqlite3-tcl
 
 clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
+-include .ci/checks.mk
 -include test/bench/bench.mk
 
-.PHONY: all test clean
+.PHONY: all test demo deps clean

@@ -133,6 +133,13 @@ proc pick {choices} {
   lindex $choices [random_int 0 [llength $choices]-1]
 }
 
+# One of `metrics`, and a type and number of dimensions that suit it.
+proc pick_space {metrics dimensions} {
+  set metric [pick $metrics]
+  if {$metric eq "hamming"} {return [list $metric bit [expr {8 * $dimensions}]]}
+  list $metric [pick {f32 f32 f32 f64 f16 bf16 i8 u8}] $dimensions
+}
+
 proc read_file {path} {
   set channel [open $path rb]
   try {read $channel} finally {close $channel}
@@ -184,6 +191,25 @@ proc join_sql {r s k {options {}} {strategy exact}} {
 
 proc do_join_test {name r s k {options {}} {strategy exact}} {
   do_test $name [list check_rows [join_sql $r $s $k $options $strategy] $r $s $k $options] ok
+}
+
+proc digest {sql} {
+  db onecolumn "SELECT kit_digest(r_id, s_id, rank, distance) FROM ($sql)"
+}
+
+# bnlj must agree with the brute force, and every kernel and thread count with bnlj, bit for bit.
+proc do_exact_test {name r s k {options {}}} {
+  do_join_test $name-bnlj $r $s $k $options bnlj
+  catch {digest [join_sql $r $s $k $options bnlj]} reference
+  foreach kernel [kernels] {
+    foreach threads [list 1 [pick {2 3 8}]] {
+      set sql [join_sql $r $s $k "$options kernel=$kernel threads=$threads"]
+      do_test $name-$kernel-$threads {
+        expr {[digest $sql] eq $reference
+              ? "same" : "not as bnlj; brute force says: [check_rows $sql $r $s $k $options]"}
+      } same
+    }
+  }
 }
 
 # The machine

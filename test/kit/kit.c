@@ -1,7 +1,8 @@
-// The entry point, and interrupts from another thread.
+// The entry point, a digest of rows, and interrupts from another thread.
 #include "kit.h"
 
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -21,6 +22,22 @@ int kit_choose(sqlite3_context *call, sqlite3_value *name, const char *const *na
   sqlite3_result_error(call, message, -1);
   sqlite3_free(message);
   return -1;
+}
+
+// kit_digest(number, ...): an aggregate that depends on every bit, and on the order of the rows.
+static void digest_step(sqlite3_context *call, int argc, sqlite3_value **argv) {
+  uint64_t *digest = sqlite3_aggregate_context(call, sizeof *digest);
+  for (int i = 0; digest && i < argc; i++) {
+    uint64_t bits;
+    memcpy(&bits, &(double){sqlite3_value_double(argv[i])}, sizeof bits);
+    *digest = (*digest + bits + 1) * 0x9e3779b97f4a7c15U;
+    *digest ^= *digest >> 32;
+  }
+}
+
+static void digest_final(sqlite3_context *call) {
+  const sqlite3_int64 *digest = sqlite3_aggregate_context(call, 0);
+  sqlite3_result_int64(call, digest ? *digest : 0);
 }
 
 static struct {
@@ -75,7 +92,8 @@ int sqlite3_kit_init(sqlite3 *db, char **error, const sqlite3_api_routines *api)
   };
   (void)error;
   SQLITE_EXTENSION_INIT2(api)
-  int rc = SQLITE_OK;
+  int rc = sqlite3_create_function(db, "kit_digest", -1, SQLITE_UTF8, NULL, NULL, digest_step,
+                                   digest_final);
   for (size_t i = 0; rc == SQLITE_OK && i < sizeof functions / sizeof *functions; i++)
     rc = sqlite3_create_function(db, functions[i].name, functions[i].arguments, SQLITE_UTF8, NULL,
                                  functions[i].run, NULL, NULL);

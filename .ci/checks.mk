@@ -1,0 +1,47 @@
+# The checks that .ci/run adds to `make test`.
+
+C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/kit/*.[ch])
+PYTHON_SOURCES = $(shell git ls-files '*.py' ':!*/test_*.py')
+TOOLS := $(BUILD)/lint-tools
+
+check-deps:
+	.ci/install git clang clang-format clang-tidy python3-venv qemu-user \
+		$(if $(filter x86_64,$(shell uname -m)),gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+
+lint: lint-format lint-python lint-warnings lint-tidy
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-warnings:
+	for cc in gcc clang; do \
+		$(MAKE) BUILD=$(BUILD)/$$cc CC=$$cc CFLAGS='-O2 -Werror' all $(BUILD)/$$cc/kit.so || exit; \
+	done
+
+# One file at a time: make tidy/ext/knnjoin.c
+lint-tidy: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+tidy/%:
+	clang-tidy --quiet $* -- $(KNN_CFLAGS) -fno-caret-diagnostics
+
+lint-python: $(TOOLS)/installed
+	$(TOOLS)/bin/ruff check --config .ci/ruff.toml
+	$(TOOLS)/bin/ruff format --config .ci/ruff.toml --check
+	$(if $(PYTHON_SOURCES),$(TOOLS)/bin/mypy --config-file .ci/mypy.ini $(PYTHON_SOURCES))
+
+$(TOOLS)/installed: .ci/requirements.txt
+	python3 -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# tclsh is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
+sanitize:
+	KNNJOIN_INSTRUMENTED=1 \
+	KNNJOIN_TCLSH="env LD_PRELOAD=$$(gcc -print-file-name=libasan.so) tclsh" \
+	ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+	$(MAKE) test BUILD=$(BUILD)/sanitize CC=gcc CPPFLAGS=-DKNN_PLAIN_MALLOC \
+		CFLAGS='-O2 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+emulate: $(LIBRARY) $(BUILD)/kit.so
+	+.ci/emulate $(BUILD) $(TESTS)
+
+.PHONY: check-deps lint lint-format lint-warnings lint-tidy lint-python sanitize emulate
