@@ -1,12 +1,30 @@
 /* The distances that users see: in double precision, from the values as stored, and the same to
- * the last bit on every kernel. Every metric but NPsim, which needs its grid. */
+ * the last bit on every kernel. Every metric but NPsim, which needs its grid.
+ *
+ * All vectors have passed knn_vector_check() and, under cosine, are not zero. */
 #ifndef KNN_SCAN_MEASURE_H
 #define KNN_SCAN_MEASURE_H
 
 #include "kernel/kernel.h"
 
-/* Both vectors have passed knn_vector_check() and, under cosine, are not zero. */
-double knn_measure(const knn_kernel *kernel, knn_metric metric, knn_shape shape, const void *a,
-                   const void *b);
+/* One vector, made ready to be measured against many rows. */
+typedef struct knn_probe {
+  const knn_kernel *kernel;
+  knn_metric metric;
+  knn_shape shape; /* of the rows */
+  double *values;  /* under Hamming, the stored bits instead */
+  double squares;  /* under cosine, the sum of the values' squares, which cannot underflow */
+} knn_probe;
+
+/* Free the probe even if this fails. */
+bool knn_probe_init(knn_context *ctx, knn_probe *probe, const knn_kernel *kernel, knn_metric metric,
+                    knn_shape shape);
+
+/* The vector has the rows' dimensions, but unless they are bits it may have another type. */
+void knn_probe_set(knn_probe *probe, knn_type type, const void *vector);
+
+double knn_measure(const knn_probe *probe, const void *row);
+
+void knn_probe_free(knn_probe *probe);
 
 #endif

@@ -1,0 +1,125 @@
+/* Arithmetic for one instruction set, and the choice among those that this CPU runs.
+ *
+ * A tile is KNN_TILE_ROWS *streamed* rows, read where they lie, against a panel of KNN_PANEL_ROWS
+ * *held* rows, repacked for the purpose. A panel is a run of strips. A strip has one 64-byte line
+ * for each group of a row's bytes, holding that group of each of the strip's rows: groups are 4
+ * bytes for products and 8 for differences. Zero lines pad it to a multiple of 64 bytes of row.
+ *
+ * Kernels may read, and ignore, a whole tile of rows and 64 bytes past the last row given. */
+#ifndef KNN_KERNEL_KERNEL_H
+#define KNN_KERNEL_KERNEL_H
+
+#include "base/context.h"
+#include "base/problem.h"
+
+#define KNN_TILE_ROWS ((size_t)32)
+#define KNN_PANEL_ROWS ((size_t)64)
+#define KNN_LINE ((size_t)64)
+
+/* Arrays of floats for kernels are padded with zeros to a multiple of this. */
+#define KNN_FLOAT_STEP ((size_t)32)
+#define KNN_MATRIX_ROWS ((size_t)8)
+
+/* How two rows' codes bound their key, the number that orders pairs as the metric does. */
+typedef enum knn_form {
+  KNN_FORM_EUCLIDEAN, /* products of signed bytes; the key is a length */
+  KNN_FORM_INNER,     /* the same products; the key is minus the inner product */
+  KNN_FORM_ABSOLUTE,  /* absolute differences of unsigned bytes */
+  KNN_FORM_BITS,      /* differing bits */
+  KNN_FORM_COUNT
+} knn_form;
+
+/* What goes with a row's codes. The row is `scale` times its codes, to within `error`. */
+typedef struct knn_terms {
+  float scale;
+  float norm; /* Euclidean: the codes' scaled length squared. Inner: that length plus error / 2 */
+  float error;
+  int32_t sum; /* of the codes */
+} knn_terms;
+
+/* The same for a panel, with the largest key that each row can still use. */
+typedef struct knn_panel_terms {
+  float scale[KNN_PANEL_ROWS], norm[KNN_PANEL_ROWS], error[KNN_PANEL_ROWS], reach[KNN_PANEL_ROWS];
+} knn_panel_terms;
+
+typedef struct knn_tile {
+  int32_t scores[KNN_TILE_ROWS][KNN_PANEL_ROWS];
+  uint64_t hits[KNN_TILE_ROWS];
+  float reach[KNN_TILE_ROWS];
+  const int8_t *codes; /* the streamed rows */
+  const knn_terms *terms;
+  size_t stride; /* their length: a whole number of groups */
+} knn_tile;
+
+static inline size_t knn_group_bytes(knn_form form) {
+  return form >= KNN_FORM_ABSOLUTE ? 8 : 4;
+}
+
+static inline size_t knn_strip_bytes(size_t stride, size_t group_bytes) {
+  return (stride + KNN_LINE - 1) / KNN_LINE * KNN_LINE / group_bytes * KNN_LINE;
+}
+
+typedef struct knn_sums {
+  double main;    /* of squared or absolute differences, products, or differing bits */
+  double squares; /* under cosine, of the row's values */
+} knn_sums;
+
+typedef struct knn_kernel {
+  knn_kernel_id id;
+  int code_limit;    /* signed codes lie within plus or minus this */
+  uint8_t held_bias; /* added to signed codes in a panel, for an unsigned-by-signed multiply */
+  double pace;       /* roughly, nanoseconds for one byte of one pair in `score` */
+
+  /* A thread calls `score` only between these, which may be NULL. */
+  void (*enter)(void);
+  void (*leave)(void);
+
+  /* Fills the tile's scores. */
+  void (*score[KNN_FORM_COUNT])(knn_tile *tile, const uint8_t *panel);
+
+  /* Sets bit j of hits[i] unless the scores prove that the pair's key exceeds the reach of both
+   * its rows. Returns a bit for each i that has any. */
+  uint32_t (*sift)(knn_form form, knn_tile *tile, const knn_panel_terms *panel);
+
+  /* The product of two rows of signed codes. `a` is zero from `size` to the end of its line. */
+  int32_t (*product)(const int8_t *a, int32_t a_sum, const int8_t *b, size_t size);
+
+  /* Sums in one fixed order, so every kernel gives the same bits. `probe` holds doubles, or under
+   * Hamming the stored bits. */
+  knn_sums (*sums)(knn_metric metric, knn_shape shape, const void *probe, const void *row);
+
+  void (*widen)(knn_shape shape, const void *row, double *values);
+
+  /* out = (values * before - centre) * after */
+  void (*centre)(const double *values, double before, const double *centre, double after,
+                 size_t count, float *out);
+
+  /* Rounds padded `values` to signed codes, which are padded alike. The terms hold the codes'
+   * scaled length squared and the length of what rounding lost, with no allowance for their own
+   * rounding. A row too large or too small for float arithmetic gets zero codes, and an infinite
+   * or zero error. */
+  knn_terms (*quantise)(const float *values, size_t count, int code_limit, int8_t *codes);
+
+  /* out = a b, for KNN_MATRIX_ROWS rows of a, whose element (i, j) is a[i * down + j * across].
+   * b has `depth` rows; its rows and out's have `width` floats, a multiple of KNN_FLOAT_STEP. */
+  void (*multiply)(const float *a, size_t down, size_t across, size_t depth, const float *b,
+                   size_t width, float *out);
+} knn_kernel;
+
+bool knn_kernel_runs(knn_kernel_id id);
+
+/* The kernel `id`, or for KNN_KERNEL_BEST the best for a job of so many byte multiplies. NULL,
+ * with the error set, if it cannot run. */
+const knn_kernel *knn_kernel_pick(knn_context *ctx, knn_kernel_id id, double multiplies);
+
+/* Each instruction set's file fills in its kernel, or returns false if this CPU lacks it. */
+bool knn_kernel_portable(knn_kernel *kernel);
+bool knn_kernel_avx2(knn_kernel *kernel);
+bool knn_kernel_avx512(knn_kernel *kernel);
+bool knn_kernel_amx(knn_kernel *kernel);
+bool knn_kernel_neon(knn_kernel *kernel);
+
+/* Asks the operating system for AMX, which changes the whole process's signal frames. */
+bool knn_amx_permitted(void);
+
+#endif

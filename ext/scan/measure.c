@@ -1,0 +1,69 @@
+#include "scan/measure.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+/* Only f64 vectors are this short. Their squares could underflow, so cosine, which ignores
+ * length, first lifts them by a power of two. */
+#define TINY_SQUARES 0x1p-400
+
+bool knn_probe_init(knn_context *ctx, knn_probe *probe, const knn_kernel *kernel, knn_metric metric,
+                    knn_shape shape) {
+  *probe = (knn_probe){.kernel = kernel, .metric = metric, .shape = shape};
+  probe->values = knn_alloc(ctx, shape.dimensions, sizeof(double));
+  return probe->values != NULL;
+}
+
+static int largest_exponent(const void *vector, size_t dimensions) {
+  double largest = 0;
+  for (size_t i = 0; i < dimensions; i++)
+    largest = fmax(largest, fabs(knn_element(KNN_F64, vector, i)));
+  return ilogb(largest);
+}
+
+static double own_squares(const knn_probe *probe) {
+  knn_shape shape = {KNN_F64, probe->shape.dimensions};
+  return probe->kernel->sums(KNN_DOT, shape, probe->values, probe->values).main;
+}
+
+void knn_probe_set(knn_probe *probe, knn_type type, const void *vector) {
+  size_t dimensions = probe->shape.dimensions;
+  if (type == KNN_BIT) {
+    memcpy(probe->values, vector, knn_shape_bytes(probe->shape));
+    return;
+  }
+  probe->kernel->widen((knn_shape){type, dimensions}, vector, probe->values);
+  if (probe->metric != KNN_COSINE) return;
+  probe->squares = own_squares(probe);
+  if (probe->squares >= TINY_SQUARES) return;
+  int exponent = largest_exponent(probe->values, dimensions);
+  for (size_t i = 0; i < dimensions; i++) probe->values[i] = ldexp(probe->values[i], -exponent);
+  probe->squares = own_squares(probe);
+}
+
+static knn_sums lifted_sums(const knn_probe *probe, const void *row) {
+  int exponent = largest_exponent(row, probe->shape.dimensions);
+  knn_sums sums = {0, 0};
+  for (size_t i = 0; i < probe->shape.dimensions; i++) {
+    double value = ldexp(knn_element(KNN_F64, row, i), -exponent);
+    sums.main += probe->values[i] * value;
+    sums.squares += value * value;
+  }
+  return sums;
+}
+
+double knn_measure(const knn_probe *probe, const void *row) {
+  knn_sums sums = probe->kernel->sums(probe->metric, probe->shape, probe->values, row);
+  if (probe->metric == KNN_L2) return sqrt(sums.main);
+  if (probe->metric == KNN_DOT) return 0 - sums.main; /* never a negative zero */
+  if (probe->metric != KNN_COSINE) return sums.main;
+  if (sums.squares < TINY_SQUARES) sums = lifted_sums(probe, row);
+  double distance = 1 - sums.main / sqrt(probe->squares * sums.squares);
+  return distance < 0 ? 0 : distance > 2 ? 2 : distance;
+}
+
+void knn_probe_free(knn_probe *probe) {
+  knn_free(probe->values);
+  probe->values = NULL;
+}
