@@ -29,6 +29,13 @@ static inline size_t knn_left(size_t budget, size_t spent) {
   return budget > spent ? budget - spent : 0;
 }
 
+/* Starts to fetch the first kilobyte or less; the CPU follows a longer run by itself. */
+static inline __attribute__((always_inline)) void knn_prefetch(const void *bytes, size_t size) {
+  size = knn_min(size, 1024);
+  for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)bytes + at);
+  __builtin_prefetch((const char *)bytes + size - 1);
+}
+
 static inline size_t knn_divide_up(size_t value, size_t step) {
   return (value + step - 1) / step;
 }

@@ -23,5 +23,7 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .widen = widen,
                       .centre = centre_row,
                       .quantise = quantise,
-                      .multiply = multiply};
+                      .clamp = clamp,
+.squares = sum_squares,
+.multiply = multiply};
 }

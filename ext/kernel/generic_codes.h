@@ -54,6 +54,25 @@ static KERNEL_TARGET knn_terms quantise(const float *values, size_t count, int c
   return terms;
 }
 
+static KERNEL_TARGET knn_terms clamp(const float *values, size_t count, int8_t *codes) {
+  floats lost = {0};
+  ints sum = {0};
+  for (size_t i = 0; i < count; i += FLOAT_LANES) {
+    floats value = *(const loose_floats *)(values + i);
+    floats rounded = (ROUNDER - larger(-larger(value, splat(0)), splat(-UINT8_MAX))) - ROUNDER;
+    ints code = __builtin_convertvector(rounded, ints);
+    store_bytes(codes + i, (code ^ 128) - 128);
+    lost += (floats)((ints)(value - rounded) & INT32_MAX);
+    sum += code;
+  }
+  knn_terms terms = {0};
+  for (size_t l = 0; l < FLOAT_LANES; l++) {
+    terms.error += lost[l];
+    terms.sum += sum[l];
+  }
+  return terms;
+}
+
 static KERNEL_TARGET void multiply(const float *a, size_t down, size_t across, size_t depth,
                                    const float *b, size_t width, float *out) {
   for (size_t column = 0; column < width; column += 2 * FLOAT_LANES) {

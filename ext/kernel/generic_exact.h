@@ -81,6 +81,17 @@ static KERNEL_TARGET knn_sums sums(knn_metric metric, knn_shape shape, const voi
   }
 }
 
+static KERNEL_TARGET double sum_squares(const float *values, size_t count) {
+  doubles partial[SUM_VECTORS] = {0};
+  for (size_t i = 0; i < count; i += PARTIAL_SUMS) {
+    UNROLLED for (size_t v = 0; v < SUM_VECTORS; v++) {
+      doubles value = load_doubles(KNN_F32, values, i + v * DOUBLE_LANES);
+      partial[v] += value * value;
+    }
+  }
+  return fold(partial);
+}
+
 KERNEL_INLINE void widen_as(knn_type type, size_t count, const void *row, double *values) {
   size_t i = 0;
   for (; i + DOUBLE_LANES <= count; i += DOUBLE_LANES)

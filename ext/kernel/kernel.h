@@ -100,6 +100,13 @@ typedef struct knn_kernel {
    * or zero error. */
   knn_terms (*quantise)(const float *values, size_t count, int code_limit, int8_t *codes);
 
+  /* Rounds padded `values` to the nearest unsigned bytes. The terms hold the codes' sum and, as
+   * the error, the sum of what each lost. */
+  knn_terms (*clamp)(const float *values, size_t count, int8_t *codes);
+
+  /* The sum of padded values' squares, taken in double. */
+  double (*squares)(const float *values, size_t count);
+
   /* out = a b, for KNN_MATRIX_ROWS rows of a, whose element (i, j) is a[i * down + j * across].
    * b has `depth` rows; its rows and out's have `width` floats, a multiple of KNN_FLOAT_STEP. */
   void (*multiply)(const float *a, size_t down, size_t across, size_t depth, const float *b,

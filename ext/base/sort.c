@@ -1,0 +1,50 @@
+#include "base/sort.h"
+
+#include "base/memory.h"
+
+#define DIGIT_BITS 11
+#define DIGITS ((uint32_t)1 << DIGIT_BITS)
+#define ROWS_PER_POLL ((size_t)1 << 18)
+
+static void sort_by_digit(knn_context *ctx, knn_span rows, const uint32_t *keys, int shift,
+                          uint32_t *sorted) {
+  uint32_t starts[DIGITS + 1] = {0};
+  for (size_t i = 0; i < rows.count; i++) {
+    if (i % ROWS_PER_POLL == 0 && !knn_poll(ctx, 0)) return;
+    starts[(keys[knn_span_row(rows, i)] >> shift) % DIGITS + 1]++;
+  }
+  for (size_t digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
+  for (size_t i = 0; i < rows.count; i++) {
+    if (i % ROWS_PER_POLL == 0 && !knn_poll(ctx, 0)) return;
+    uint32_t row = knn_span_row(rows, i);
+    sorted[starts[(keys[row] >> shift) % DIGITS]++] = row;
+  }
+}
+
+uint32_t *knn_sort_by_key(knn_context *ctx, knn_span rows, const uint32_t *keys) {
+  uint64_t used = 1;
+  for (size_t i = 0; i < rows.count; i++) used |= keys[knn_span_row(rows, i)];
+  uint32_t *sorted = NULL;
+  for (int shift = 0; used >> shift && knn_ok(ctx); shift += DIGIT_BITS) {
+    uint32_t *next = knn_alloc(ctx, rows.count, sizeof *next);
+    if (next) sort_by_digit(ctx, rows, keys, shift, next);
+    knn_free(sorted);
+    sorted = next;
+    rows = (knn_span){sorted, 0, rows.count};
+  }
+  if (knn_ok(ctx)) return sorted;
+  knn_free(sorted);
+  return NULL;
+}
+
+size_t knn_count_below(knn_span sorted, const uint32_t *keys, uint64_t key) {
+  size_t low = 0;
+  for (size_t high = sorted.count; low < high;) {
+    size_t middle = low + (high - low) / 2;
+    if (keys[knn_span_row(sorted, middle)] < key)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}

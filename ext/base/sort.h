@@ -1,0 +1,28 @@
+/* Ordering rows by a number. */
+#ifndef KNN_BASE_SORT_H
+#define KNN_BASE_SORT_H
+
+#include "base/context.h"
+
+/* Rows by position: order[first] to order[first + count - 1], or without `order` those numbers
+ * themselves. */
+typedef struct knn_span {
+  const uint32_t *order;
+  size_t first, count;
+} knn_span;
+
+static inline uint32_t knn_span_row(knn_span span, size_t i) {
+  return span.order ? span.order[span.first + i] : (uint32_t)(span.first + i);
+}
+
+static inline knn_span knn_span_part(knn_span span, size_t first, size_t count) {
+  return (knn_span){span.order, span.first + first, count};
+}
+
+/* The span's rows in a new array, ascending by keys[row]; equal keys keep their order. */
+uint32_t *knn_sort_by_key(knn_context *ctx, knn_span rows, const uint32_t *keys);
+
+/* How many of the sorted span's rows have a key below `key`. */
+size_t knn_count_below(knn_span sorted, const uint32_t *keys, uint64_t key);
+
+#endif

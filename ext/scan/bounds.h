@@ -1,0 +1,35 @@
+/* What two rows' codes prove about their key. docs/architecture.md has the proof.
+ *
+ * The key is a float that never falls as the reported distance rises (see knn_coder_key()). Each
+ * row's `error` and `norm` are padded so that the float arithmetic here cannot break the bounds. */
+#ifndef KNN_SCAN_BOUNDS_H
+#define KNN_SCAN_BOUNDS_H
+
+#include <math.h>
+
+#include "kernel/kernel.h"
+
+/* Euclidean norms are stored this much too small, relatively, which outweighs the cancellation in
+ * norm + norm - 2 product. */
+#define KNN_NORM_SLACK 0x1p-20F
+
+typedef struct knn_bounds {
+  float lower, upper;
+} knn_bounds;
+
+KNN_INLINE knn_bounds knn_bounds_of(knn_form form, int32_t score, const knn_terms *x,
+                                    const knn_terms *y) {
+  float error = x->error + y->error;
+  if (form >= KNN_FORM_ABSOLUTE) return (knn_bounds){(float)score - error, (float)score + error};
+  float product = (float)score * x->scale * y->scale;
+  if (form == KNN_FORM_INNER) {
+    error = x->norm * y->error + y->norm * x->error;
+    return (knn_bounds){-product - error, -product + error};
+  }
+  float norms = x->norm + y->norm;
+  float square = norms - 2 * product;
+  float root = sqrtf(square + 2 * KNN_NORM_SLACK * norms);
+  return (knn_bounds){(square > 0 ? sqrtf(square) : 0) - error, root + error};
+}
+
+#endif

@@ -1,0 +1,220 @@
+#include "scan/lists.h"
+
+#include "base/memory.h"
+
+/* Under a radius a larger k is taken for a safety cap, which few lists will meet. */
+#define LARGEST_K_UNDER_RADIUS ((size_t)256)
+
+#define ROWS_PER_TASK ((size_t)4096)
+
+/* A list of this many has room for k and for enough more that it is seldom tidied. */
+static size_t needed_capacity(const knn_lists *lists) {
+  return 2 * lists->limit + 12;
+}
+
+/* Past this the bounds are too loose to be worth waiting on. */
+static size_t useful_capacity(const knn_lists *lists) {
+  return 6 * lists->limit + 32;
+}
+
+static size_t header_bytes(const knn_lists *lists) {
+  return knn_round_up(offsetof(knn_list, uppers) + lists->tracked * sizeof(float), 8);
+}
+
+static knn_candidate *inner_room(const knn_lists *lists, knn_list *list) {
+  return (knn_candidate *)(void *)((uint8_t *)list + header_bytes(lists));
+}
+
+void knn_lists_init(knn_lists *lists, knn_context *ctx, const knn_problem *problem,
+                    const knn_coder *coder) {
+  size_t limit = knn_list_limit(problem);
+  bool seldom_full = limit == problem->s.count ||
+                     (isfinite(problem->options.radius) && limit > LARGEST_K_UNDER_RADIUS);
+  *lists = (knn_lists){.ctx = ctx,
+                       .problem = problem,
+                       .coder = coder,
+                       .limit = limit,
+                       .tracked = seldom_full ? 0 : limit,
+                       .floor = knn_coder_key(coder, problem->options.min_distance)};
+  size_t room = seldom_full ? 4 : knn_min(needed_capacity(lists), problem->s.count);
+  lists->list_bytes = knn_round_up(header_bytes(lists) + room * sizeof(knn_candidate), KNN_LINE);
+  lists->room = (lists->list_bytes - header_bytes(lists)) / sizeof(knn_candidate);
+}
+
+static void set_reach(knn_lists *lists, size_t row, float reach) {
+  atomic_store_explicit(&lists->reach[row - lists->first], reach, memory_order_relaxed);
+}
+
+static void clear_lists(void *job, size_t item, int worker) {
+  (void)worker;
+  knn_lists *lists = job;
+  float reach = knn_coder_key(lists->coder, lists->problem->options.radius);
+  for (size_t i = item * ROWS_PER_TASK; i < knn_min((item + 1) * ROWS_PER_TASK, lists->count); i++) {
+    knn_list *list = knn_lists_row(lists, lists->first + i);
+    list->capacity = (uint32_t)lists->room;
+    atomic_init(&list->candidates, inner_room(lists, list));
+    for (size_t j = 0; j < lists->tracked; j++) list->uppers[j] = INFINITY;
+    set_reach(lists, lists->first + i, reach);
+  }
+}
+
+bool knn_lists_reset(knn_lists *lists, size_t first, size_t count, size_t spare) {
+  knn_lists_free(lists);
+  lists->slab = knn_alloc(lists->ctx, count, lists->list_bytes);
+  lists->reach = knn_alloc(lists->ctx, count, sizeof *lists->reach);
+  if (!knn_ok(lists->ctx)) return false;
+  lists->first = first;
+  lists->count = count;
+  lists->spare = (int64_t)spare;
+  return knn_parallel(lists->ctx, knn_divide_up(count, ROWS_PER_TASK),
+                      0.1 * (double)(count * lists->list_bytes), clear_lists, lists);
+}
+
+void knn_lists_restrict(knn_lists *lists, size_t row, double distance) {
+  set_reach(lists, row, fminf(knn_lists_reach(lists, row), knn_coder_key(lists->coder, distance)));
+}
+
+/* Puts `upper` in the place of the largest. A short heap is kept fully sorted, without a branch. */
+static void replace_largest(float *uppers, size_t count, float upper) {
+  size_t hole = 0;
+  if (count <= 32) {
+    float carried = upper;
+    for (; hole + 1 < count; hole++) {
+      float next = uppers[hole + 1];
+      uppers[hole] = next > carried ? next : carried;
+      carried = next < upper ? next : upper;
+    }
+    uppers[hole] = carried;
+    return;
+  }
+  for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+    if (child + 1 < count) child += uppers[child + 1] > uppers[child];
+    if (uppers[child] <= upper) break;
+    uppers[hole] = uppers[child];
+  }
+  uppers[hole] = upper;
+}
+
+static knn_nearest measure_list(knn_lists *lists, knn_refiner *refiner, size_t row,
+                                knn_neighbour *items, size_t limit) {
+  const knn_problem *problem = lists->problem;
+  knn_list *list = knn_lists_row(lists, row);
+  size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
+  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  knn_nearest nearest =
+      knn_nearest_start(&problem->options, knn_twin_of(problem, row), items, limit);
+  knn_probe_set(&refiner->probe, problem->r.shape.type, knn_row(&problem->r, row));
+  knn_refine(refiner, list->candidates, count, &nearest);
+  return nearest;
+}
+
+/* Makes the list just these sorted neighbours, whose keys are now known exactly. */
+static void keep_only(knn_lists *lists, size_t row, const knn_neighbour *items, size_t count) {
+  knn_list *list = knn_lists_row(lists, row);
+  knn_candidate *candidates = list->candidates;
+  for (size_t i = 0; i < count; i++)
+    candidates[i] =
+        (knn_candidate){knn_coder_key(lists->coder, items[i].distance), items[i].position};
+  for (size_t i = 0; i < lists->tracked; i++)
+    list->uppers[lists->tracked - 1 - i] = i < count ? candidates[i].lower : INFINITY;
+  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  if (count == lists->limit) knn_lists_restrict(lists, row, items[count - 1].distance);
+}
+
+static void cut_to_nearest(knn_lists *lists, knn_refiner *refiner, size_t row) {
+  knn_neighbour *items = knn_alloc(lists->ctx, lists->limit, sizeof *items);
+  if (!items) return;
+  knn_nearest nearest = measure_list(lists, refiner, row, items, lists->limit);
+  keep_only(lists, row, items, knn_nearest_finish(&nearest));
+  knn_free(items);
+}
+
+static bool grow(knn_lists *lists, knn_list *list) {
+  size_t capacity = knn_min(2 * (size_t)list->capacity, lists->problem->s.count + 1);
+  bool inner = list->candidates == inner_room(lists, list);
+  size_t added = (capacity - (inner ? 0 : list->capacity)) * sizeof(knn_candidate);
+  if (inner) added += 2 * KNN_LINE; /* what the allocator keeps */
+  if (lists->count > 1 && atomic_fetch_sub(&lists->spare, (int64_t)added) <= 0) return false;
+  knn_candidate *larger =
+      knn_resize(lists->ctx, inner ? NULL : list->candidates, capacity, sizeof *larger);
+  if (!larger) return false;
+  if (inner) memcpy(larger, list->candidates, list->count * sizeof *larger);
+  list->candidates = larger;
+  list->capacity = (uint32_t)capacity;
+  lists->grown = true;
+  return true;
+}
+
+/* Drops what the reach rules out; if the list stays crowded, grows it or measures it. */
+static void make_room(knn_lists *lists, knn_refiner *refiner, size_t row) {
+  knn_list *list = knn_lists_row(lists, row);
+  size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
+  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  if (count < list->capacity - list->capacity / 8) return;
+  if (list->capacity < useful_capacity(lists) && grow(lists, list)) return;
+  if (list->capacity >= needed_capacity(lists))
+    cut_to_nearest(lists, refiner, row);
+  else
+    lists->overflowed = true;
+}
+
+static bool holds(const knn_candidate *candidates, size_t count, uint32_t position) {
+  uint32_t found = 0;
+  for (size_t i = 0; i < count; i++) found |= candidates[i].position == position;
+  return found;
+}
+
+static void add_locked(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
+                       knn_bounds bounds) {
+  knn_list *list = knn_lists_row(lists, row);
+  if (lists->repeats && holds(list->candidates, list->count, position)) return;
+  if (list->count == list->capacity) make_room(lists, refiner, row);
+  uint32_t count = list->count;
+  if (count == list->capacity) return;
+  list->candidates[count] = (knn_candidate){bounds.lower, position};
+  atomic_store_explicit(&list->count, count + 1, memory_order_relaxed);
+  /* A pair that might be under min_distance must not tighten the reach. */
+  if (!lists->tracked || bounds.upper >= list->uppers[0] || bounds.lower <= lists->floor) return;
+  replace_largest(list->uppers, lists->tracked, bounds.upper);
+  float reach = knn_lists_reach(lists, row);
+  set_reach(lists, row, list->uppers[0] < reach ? list->uppers[0] : reach);
+}
+
+float knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
+                    knn_bounds bounds) {
+  if (bounds.upper >= lists->floor) {
+    knn_lock *lock = &knn_lists_row(lists, row)->lock;
+    knn_lock_take(lock);
+    add_locked(lists, refiner, row, position, bounds);
+    knn_lock_release(lock);
+  }
+  return knn_lists_reach(lists, row);
+}
+
+size_t knn_lists_length_limit(const knn_lists *lists, size_t row) {
+  return knn_min(lists->limit, (size_t)knn_lists_row(lists, row)->count + 1);
+}
+
+size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_neighbour *out) {
+  const knn_problem *problem = lists->problem;
+  knn_nearest nearest = measure_list(lists, refiner, row, out, knn_lists_length_limit(lists, row));
+  /* The scan never offers the twin, so that copies of a row cannot crowd it out. */
+  uint32_t twin = nearest.twin;
+  if (problem->options.twin_rule == KNN_TWIN_FIRST && twin != KNN_NO_ROW &&
+      knn_groups_allow(problem, row, twin))
+    knn_nearest_offer(&nearest, knn_measure(&refiner->probe, knn_row(&problem->s, twin)), twin);
+  return knn_nearest_finish(&nearest);
+}
+
+void knn_lists_free(knn_lists *lists) {
+  for (size_t i = 0; lists->grown && i < lists->count; i++) {
+    knn_list *list = knn_lists_row(lists, lists->first + i);
+    if (list->candidates != inner_room(lists, list)) knn_free(list->candidates);
+  }
+  knn_free(lists->slab);
+  knn_free(lists->reach);
+  lists->slab = NULL;
+  lists->reach = NULL;
+  lists->count = 0;
+  lists->grown = lists->overflowed = false;
+}

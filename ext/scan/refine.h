@@ -1,0 +1,30 @@
+/* From a row's candidates to its true nearest, measuring as few of them as it can. */
+#ifndef KNN_SCAN_REFINE_H
+#define KNN_SCAN_REFINE_H
+
+#include "base/nearest.h"
+#include "scan/coder.h"
+
+typedef struct knn_candidate {
+  float lower; /* of its key */
+  uint32_t position;
+} knn_candidate;
+
+/* One worker's. */
+typedef struct knn_refiner {
+  knn_context *ctx;
+  int worker;
+  const knn_coder *coder;
+  const knn_rows *s;
+  knn_probe probe; /* the caller sets it to the row */
+} knn_refiner;
+
+/* Moves to the front, in order, the candidates whose lower bound is within `reach`, and returns
+ * their count. The others are lost. */
+size_t knn_candidates_within(knn_candidate *candidates, size_t count, float reach);
+
+/* Offers `nearest` every candidate that could get in. The candidates are left in disorder. */
+void knn_refine(knn_refiner *refiner, knn_candidate *candidates, size_t count,
+                knn_nearest *nearest);
+
+#endif

@@ -1,0 +1,155 @@
+#include "strategy/exact.h"
+
+#include "base/memory.h"
+#include "strategy/bnlj.h"
+#include "strategy/copies.h"
+
+#define FIRST_BATCH_ROWS ((size_t)512) /* for each thread */
+#define LAST_BATCH_ROWS ((size_t)4096)
+#define BATCH_NEIGHBOURS ((size_t)1 << 21)
+
+/* With fewer rows in R than this, coding S costs more than it saves. */
+#define FEWEST_ROWS_TO_CODE 4
+
+static bool by_group(const knn_problem *problem) {
+  return problem->options.group_rule == KNN_GROUP_SAME;
+}
+
+double knn_exact_pairs(const knn_problem *problem) {
+  return (double)problem->r.count * (double)problem->s.count / (problem->same ? 2 : 1);
+}
+
+bool knn_exact_start(knn_exact *exact, knn_scan *scan) {
+  const knn_problem *problem = scan->problem;
+  *exact = (knn_exact){.scan = scan,
+                       .window_rows = knn_scan_window_limit(scan),
+                       .batch_rows = FIRST_BATCH_ROWS * (size_t)scan->ctx->threads};
+  if (!knn_useful_rows(scan, &exact->useful)) return false;
+  exact->order = (uint32_t *)exact->useful.order;
+  exact->symmetric = problem->same && !exact->order && problem->r.count <= exact->window_rows;
+  if (by_group(problem)) {
+    uint32_t *sorted = knn_sort_by_key(scan->ctx, exact->useful, problem->s.groups);
+    knn_free(exact->order);
+    exact->useful.order = exact->order = sorted;
+  }
+  return knn_ok(scan->ctx);
+}
+
+/* Where the run of seekers from `first` ends: after its group, or after as many small groups as
+ * fit in a panel. */
+static size_t run_end(knn_span seekers, const uint32_t *groups, size_t first) {
+  knn_span rest = knn_span_part(seekers, first, seekers.count - first);
+  if (rest.count <= KNN_PANEL_ROWS) return seekers.count;
+  uint32_t next = groups[knn_span_row(rest, KNN_PANEL_ROWS)];
+  return first + knn_count_below(rest, groups, next + (next == groups[knn_span_row(rest, 0)]));
+}
+
+/* Each run of the window's rows, sorted by group, meets the rows of S in the same groups. */
+static bool meet_by_group(knn_exact *exact, knn_span window) {
+  knn_scan *scan = exact->scan;
+  const knn_problem *problem = scan->problem;
+  uint32_t *sorted = exact->symmetric ? NULL : knn_sort_by_key(scan->ctx, window, problem->r.groups);
+  knn_span seekers = exact->symmetric ? exact->useful : (knn_span){sorted, 0, window.count};
+  knn_meeting *meetings = NULL;
+  size_t capacity = 0;
+  size_t count = 0;
+  for (size_t first = 0, end; first < seekers.count && knn_poll(scan->ctx, 0); first = end) {
+    if (!knn_reserve(scan->ctx, &meetings, &capacity, count + 1, sizeof *meetings)) break;
+    end = run_end(seekers, problem->r.groups, first);
+    uint64_t lowest = problem->r.groups[knn_span_row(seekers, first)];
+    uint64_t highest = problem->r.groups[knn_span_row(seekers, end - 1)];
+    size_t from = knn_count_below(exact->useful, problem->s.groups, lowest);
+    size_t to = knn_count_below(exact->useful, problem->s.groups, highest + 1);
+    meetings[count++] = (knn_meeting){knn_span_part(seekers, first, end - first),
+                                      knn_span_part(exact->useful, from, to - from),
+                                      exact->symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK};
+  }
+  if (knn_ok(scan->ctx)) knn_scan_run(scan, meetings, count);
+  knn_free(meetings);
+  knn_free(sorted);
+  return knn_ok(scan->ctx);
+}
+
+/* Lets some rows from `first` meet all that they have yet to. */
+static bool scan_more(knn_exact *exact, size_t first) {
+  knn_scan *scan = exact->scan;
+  const knn_problem *problem = scan->problem;
+  size_t left = problem->r.count - first;
+  /* Groups are scattered through R, so only a large window fills panels from one group. */
+  size_t wanted = by_group(problem) ? left : knn_min(exact->batch_rows, left);
+  knn_span rows = {NULL, first, exact->symmetric ? wanted : knn_min(wanted, exact->window_rows)};
+  if ((!exact->symmetric || first == 0) &&
+      !knn_scan_begin(scan, first, exact->symmetric ? left : rows.count))
+    return false;
+  double pairs = (double)left * (double)(exact->symmetric ? left / 2 : exact->useful.count);
+  knn_progress_expect(&scan->ctx->progress, (uint64_t)pairs);
+
+  knn_meeting meeting = exact->symmetric
+                            ? (knn_meeting){rows, {NULL, first, left}, KNN_BOTH_SEEK_ONCE}
+                            : (knn_meeting){rows, exact->useful, KNN_HELD_SEEK};
+  if (!(by_group(problem) ? meet_by_group(exact, rows) : knn_scan_run(scan, &meeting, 1)))
+    return false;
+  if (scan->lists.overflowed) {
+    exact->symmetric = false;
+    exact->window_rows = knn_divide_up(rows.count, 4);
+  } else {
+    exact->scanned = first + rows.count;
+    exact->batch_rows = knn_min(2 * exact->batch_rows, LAST_BATCH_ROWS * (size_t)scan->ctx->threads);
+  }
+  return true;
+}
+
+bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch) {
+  while (exact->scanned <= first)
+    if (!scan_more(exact, first)) return false;
+  return knn_scan_collect_next(exact->scan, first, exact->scanned, batch);
+}
+
+void knn_exact_close(knn_exact *exact) {
+  knn_free(exact->order);
+}
+
+typedef struct exact_plan {
+  knn_plan plan;
+  knn_scan scan;
+  knn_exact exact;
+} exact_plan;
+
+static bool next_batch(knn_plan *plan, size_t first, knn_batch *batch) {
+  return knn_exact_next(&((exact_plan *)plan)->exact, first, batch);
+}
+
+static void close_plan(knn_plan *plan) {
+  exact_plan *state = (exact_plan *)plan;
+  knn_exact_close(&state->exact);
+  knn_scan_close(&state->scan);
+  knn_free(state);
+}
+
+/* The share of pairs that are of one group, from a sample. */
+static double same_group_share(const knn_problem *problem) {
+  enum { TRIES = 4096 };
+  knn_random random = knn_random_start(0, "groups");
+  int same = 1;
+  for (int i = 1; i < TRIES; i++)
+    same += knn_groups_allow(problem, knn_random_below(&random, problem->r.count),
+                             knn_random_below(&random, problem->s.count));
+  return (double)same / TRIES;
+}
+
+knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t memory,
+                         knn_stats *stats) {
+  bool most_are_kept = knn_list_limit(problem) > problem->s.count / 2 &&
+                       !isfinite(problem->options.radius) && !by_group(problem);
+  if (problem->r.count < FEWEST_ROWS_TO_CODE || most_are_kept)
+    return knn_bnlj_open(ctx, problem, memory, stats);
+  exact_plan *state = knn_alloc(ctx, 1, sizeof *state);
+  if (!state) return NULL;
+  state->plan = (knn_plan){next_batch, close_plan};
+  double pairs = knn_exact_pairs(problem) * (by_group(problem) ? same_group_share(problem) : 1);
+  if (knn_scan_open(&state->scan, ctx, problem, memory, pairs, stats) &&
+      knn_exact_start(&state->exact, &state->scan))
+    return &state->plan;
+  close_plan(&state->plan);
+  return NULL;
+}

@@ -1,0 +1,33 @@
+/* The exact join: every eligible pair meets in the block scan. A self-join takes each pair once,
+ * for both its rows, when all the lists fit in memory. */
+#ifndef KNN_STRATEGY_EXACT_H
+#define KNN_STRATEGY_EXACT_H
+
+#include "base/plan.h"
+#include "scan/scan.h"
+
+/* The schedule, which the inexact strategies also fall back on. */
+typedef struct knn_exact {
+  knn_scan *scan;
+  knn_span useful;      /* the rows of S that are met; by group, under group=same */
+  uint32_t *order;      /* what `useful` points to, if anything */
+  bool symmetric;       /* one window holds all of R, and each pair meets once */
+  size_t window_rows;   /* otherwise, the most in a window */
+  size_t batch_rows;    /* grows, so that the first rows come soon */
+  size_t scanned;       /* rows of R before this have met everything */
+} knn_exact;
+
+/* Close the schedule even if this fails. */
+bool knn_exact_start(knn_exact *exact, knn_scan *scan);
+
+/* As a knn_plan's `next`. It takes over the scan's window. */
+bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch);
+
+void knn_exact_close(knn_exact *exact);
+
+/* The pairs that the schedule would scan, groups aside. */
+double knn_exact_pairs(const knn_problem *problem);
+
+knn_plan_opener knn_exact_open;
+
+#endif
