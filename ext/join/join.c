@@ -2,8 +2,7 @@
 
 #include "base/memory.h"
 #include "base/plan.h"
-#include "kernel/kernel.h"
-#include "strategy/bnlj.h"
+#include "join/dispatch.h"
 
 struct knn_join {
   knn_context *ctx;
@@ -26,7 +25,7 @@ knn_join *knn_join_open(knn_context *ctx, const knn_options *options, knn_snapsh
       (twins && twins->file))
     knn_fail(ctx, KNN_INVALID, "the vectors do not fit in the memory option's budget");
   else if (r->count && s->count)
-    join->plan = knn_bnlj_open(ctx, problem, ctx->memory - ctx->spooled, &join->stats);
+    join->plan = knn_plan_open(ctx, problem, knn_left(ctx->memory, ctx->spooled), &join->stats);
   if (knn_ok(ctx)) return join;
   knn_join_close(join);
   return NULL;

@@ -24,6 +24,6 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .centre = centre_row,
                       .quantise = quantise,
                       .clamp = clamp,
-.squares = sum_squares,
-.multiply = multiply};
+                      .squares = sum_squares,
+                      .multiply = multiply};
 }

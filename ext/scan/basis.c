@@ -90,9 +90,9 @@ bool knn_basis_find(knn_context *ctx, knn_basis *basis, const knn_coder *coder, 
   bool ok = random_basis(ctx, basis, depth, width) && coordinates;
   for (int step = 0; ok && step < POWER_STEPS; step++)
     ok = knn_basis_apply(ctx, basis, kernel, placed, count, coordinates) &&
-         multiply(ctx, depth,
-                  (product_job){kernel, placed, coordinates, 1, depth, count, width,
-                                basis->matrix}) &&
+         multiply(
+             ctx, depth,
+             (product_job){kernel, placed, coordinates, 1, depth, count, width, basis->matrix}) &&
          orthonormalise(ctx, kernel, basis, width);
   knn_free(coordinates);
   return ok;
@@ -106,7 +106,8 @@ static bool measure_skew(knn_context *ctx, const knn_kernel *kernel, knn_basis *
   for (size_t j = 0; j + 1 < basis->width && knn_poll(ctx, 0); j++) {
     for (size_t i = 0; i < depth; i++) columns[j * depth + i] = basis->matrix[i * basis->width + j];
     for (size_t other = 0; other <= j; other++) {
-      double off = inner(kernel, columns + j * depth, columns + other * depth, depth) - (other == j);
+      double off =
+          inner(kernel, columns + j * depth, columns + other * depth, depth) - (other == j);
       squares += 2 * off * off;
     }
   }

@@ -111,13 +111,14 @@ static void queue_hits(knn_scan_worker *worker, size_t panel, size_t i, size_t i
   size_t end = meeting->held.count;
   if (meeting->flow == KNN_BOTH_SEEK_ONCE) {
     size_t place = meeting->streamed.first + index;
-    end = knn_min(end, place > meeting->held.first ? place - meeting->held.first : 0);
+    end = knn_min(end, knn_left(place, meeting->held.first));
   }
   uint32_t streamed = knn_span_row(meeting->streamed, index);
   for (uint64_t hits = worker->tile.hits[i]; hits; hits &= hits - 1) {
     size_t j = (size_t)__builtin_ctzll(hits);
     if (first + j >= end) break;
-    worker->queue[worker->queued] = (pair){(uint32_t)(first + j), streamed, worker->tile.scores[i][j]};
+    worker->queue[worker->queued] =
+        (pair){(uint32_t)(first + j), streamed, worker->tile.scores[i][j]};
     worker->queued += may_meet(worker, knn_span_row(meeting->held, first + j), streamed);
   }
   const knn_scan *scan = worker->scan;
@@ -129,9 +130,9 @@ static void queue_hits(knn_scan_worker *worker, size_t panel, size_t i, size_t i
 static void load_streamed_reach(knn_scan_worker *worker, size_t offset, size_t count) {
   for (size_t i = 0; i < count; i++)
     worker->tile.reach[i] =
-        worker->streamed_seek
-            ? knn_lists_reach(&worker->scan->lists, knn_span_row(worker->meeting.streamed, offset + i))
-            : -INFINITY;
+        worker->streamed_seek ? knn_lists_reach(&worker->scan->lists,
+                                                knn_span_row(worker->meeting.streamed, offset + i))
+                              : -INFINITY;
 }
 
 static void meet_tile(knn_scan_worker *worker, const knn_codes *codes, size_t offset) {

@@ -24,8 +24,9 @@ bool knn_codes_reset(knn_context *ctx, knn_codes *codes, size_t first, size_t co
                      size_t stride) {
   knn_codes_free(codes);
   count += KNN_TILE_ROWS;
-  *codes = (knn_codes){first, stride, knn_alloc(ctx, count + knn_divide_up(KNN_LINE, stride), stride),
-                       knn_alloc(ctx, count, sizeof(knn_terms))};
+  *codes =
+      (knn_codes){first, stride, knn_alloc(ctx, count + knn_divide_up(KNN_LINE, stride), stride),
+                  knn_alloc(ctx, count, sizeof(knn_terms))};
   return knn_ok(ctx);
 }
 
@@ -43,8 +44,9 @@ static void code_rows(const coding *job, workspace *space, size_t first, size_t 
   float doubts[KNN_MATRIX_ROWS];
   knn_basis_sketch(job->basis, coder->kernel, space->placed, space->sketches, doubts);
   for (size_t i = 0; i < count; i++)
-    *knn_codes_terms(job->sketches, first + i) = knn_coder_round(
-        coder, space->sketches + i * width, width, doubts[i], knn_codes_row(job->sketches, first + i));
+    *knn_codes_terms(job->sketches, first + i) =
+        knn_coder_round(coder, space->sketches + i * width, width, doubts[i],
+                        knn_codes_row(job->sketches, first + i));
 }
 
 static void code_task(void *argument, size_t item, int worker) {

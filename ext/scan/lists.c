@@ -49,7 +49,8 @@ static void clear_lists(void *job, size_t item, int worker) {
   (void)worker;
   knn_lists *lists = job;
   float reach = knn_coder_key(lists->coder, lists->problem->options.radius);
-  for (size_t i = item * ROWS_PER_TASK; i < knn_min((item + 1) * ROWS_PER_TASK, lists->count); i++) {
+  for (size_t i = item * ROWS_PER_TASK; i < knn_min((item + 1) * ROWS_PER_TASK, lists->count);
+       i++) {
     knn_list *list = knn_lists_row(lists, lists->first + i);
     list->capacity = (uint32_t)lists->room;
     atomic_init(&list->candidates, inner_room(lists, list));

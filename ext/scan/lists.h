@@ -26,7 +26,7 @@ typedef struct knn_lists {
   size_t limit;        /* k, at most all of S */
   size_t tracked;      /* upper bounds kept: `limit`, or none where few lists would fill */
   size_t room, list_bytes;
-  float floor; /* min_distance's key */
+  float floor;  /* min_distance's key */
   bool repeats; /* set this if a pair may be offered twice */
   uint8_t *slab;
   _Atomic float *reach;

@@ -53,8 +53,9 @@ static void measure_all(knn_refiner *refiner, const knn_candidate *candidates, s
     for (; fetched < count && fetched <= i + ahead; fetched++)
       knn_prefetch(refiner->s->vectors + candidates[fetched].position * row_bytes, row_bytes);
     uint32_t position = candidates[i].position;
-    knn_nearest_offer(
-        nearest, knn_measure(&refiner->probe, refiner->s->vectors + position * row_bytes), position);
+    knn_nearest_offer(nearest,
+                      knn_measure(&refiner->probe, refiner->s->vectors + position * row_bytes),
+                      position);
   }
 }
 

@@ -12,8 +12,9 @@
 #define SHORTEST_PIECE ((size_t)1 << 10)
 #define TASKS_PER_THREAD ((size_t)8)
 #define COLLECTED_PER_TASK ((size_t)32)
+#define BATCH_BYTES ((size_t)4 << 20)
 
-/* Lists grow past the room that they need only by this much, and a quarter of the vectors' size. */
+/* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
 #define COMFORT_BYTES ((size_t)24 << 20)
 
 bool knn_scan_open(knn_scan *scan, knn_context *ctx, const knn_problem *problem, size_t memory,
@@ -28,7 +29,7 @@ bool knn_scan_open(knn_scan *scan, knn_context *ctx, const knn_problem *problem,
     return false;
   stats->kernel = kernel->id;
   size_t coded = s->count * knn_codes_row_bytes(&scan->coder, &scan->basis);
-  scan->memory = memory > coded + memory / 8 ? memory - coded : memory / 8;
+  scan->memory = knn_max(knn_left(memory, coded), memory / 8);
   knn_lists_init(&scan->lists, ctx, problem, &scan->coder);
   return knn_codes_make(ctx, &scan->coder, &scan->basis, s, 0, s->count, &scan->s_full,
                         &scan->s_sketches);
@@ -47,7 +48,7 @@ size_t knn_scan_window_limit(const knn_scan *scan) {
 
 bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
   const knn_problem *problem = scan->problem;
-  size_t spare = scan->memory - knn_min(scan->memory, count * window_row_bytes(scan));
+  size_t spare = knn_left(scan->memory, count * window_row_bytes(scan));
   if (scan->lists.tracked)
     spare = knn_min(spare, COMFORT_BYTES + count * knn_shape_bytes(problem->r.shape) / 8);
   return knn_lists_reset(&scan->lists, first, count, spare) &&
@@ -149,7 +150,8 @@ static void collect_task(void *argument, size_t item, int worker_number) {
   const collection *job = argument;
   knn_scan_worker *worker = knn_block_worker(job->scan, worker_number);
   size_t end = knn_min((item + 1) * COLLECTED_PER_TASK, job->rows.count);
-  for (size_t i = item * COLLECTED_PER_TASK; i < end && knn_poll(job->scan->ctx, worker_number); i++)
+  for (size_t i = item * COLLECTED_PER_TASK; i < end && knn_poll(job->scan->ctx, worker_number);
+       i++)
     job->batch->lengths[i] =
         (uint32_t)knn_lists_finish(&job->scan->lists, knn_block_refiner(worker),
                                    knn_span_row(job->rows, i), knn_batch_list(job->batch, i));
@@ -167,6 +169,14 @@ bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch) {
   collection job = {scan, rows, batch};
   return knn_parallel(scan->ctx, knn_divide_up(rows.count, COLLECTED_PER_TASK), time, collect_task,
                       &job);
+}
+
+bool knn_scan_collect_next(knn_scan *scan, size_t first, size_t end, knn_batch *batch) {
+  size_t room = knn_min(BATCH_BYTES, scan->memory / 8) / sizeof(knn_neighbour);
+  size_t count = 0;
+  for (size_t used = 0; first + count < end && used <= room; count++)
+    used += knn_lists_length_limit(&scan->lists, first + count) + 1;
+  return knn_scan_collect(scan, (knn_span){NULL, first, count}, batch);
 }
 
 void knn_scan_close(knn_scan *scan) {

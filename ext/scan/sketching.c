@@ -83,13 +83,15 @@ static double estimate_reach(const study *work, size_t trial, knn_probe *probe) 
   if (knn_nearest_finish(&nearest) < nearest.limit) return INFINITY;
   double near = items[TRIAL_RANK - 1].distance;
   double far = items[8 * TRIAL_RANK - 1].distance;
-  double rank = LOOSENESS * (double)knn_list_limit(problem) * SAMPLE_ROWS / (double)problem->s.count;
+  double rank =
+      LOOSENESS * (double)knn_list_limit(problem) * SAMPLE_ROWS / (double)problem->s.count;
   double reach = near * pow(far / near, log(rank / TRIAL_RANK) / log(8));
   reach = fmin(reach, 1.02 * knn_coder_key(work->coder, problem->options.radius));
   return reach * reach;
 }
 
-/* Adds to passes[w] the sampled rows whose sketch of w + 1 steps is within the trial row's reach. */
+/* Adds to passes[w] the sampled rows whose sketch of w + 1 steps is within the trial row's reach.
+ */
 static void count_passes(const study *work, size_t trial, double reach, size_t *passes) {
   const knn_kernel *kernel = work->coder->kernel;
   size_t width = work->found.width;
@@ -127,7 +129,8 @@ static size_t cheapest_width(const study *work, double pairs, double rows) {
   double all = (double)work->problem->r.count * (double)work->problem->s.count;
   double crowding = fmax(1, all / (work->problem->same ? 2 : 1) / pairs);
   double dimensions = (double)coder->shape.dimensions;
-  double per_pass = (PASS_COST + PASS_COST_PER_DIMENSION * dimensions) * 0.0025 / coder->kernel->pace;
+  double per_pass =
+      (PASS_COST + PASS_COST_PER_DIMENSION * dimensions) * 0.0025 / coder->kernel->pace;
   double least = 0.85 * dimensions;
   size_t best = 0;
   for (size_t width = KNN_FLOAT_STEP; width <= work->found.width; width += KNN_FLOAT_STEP) {
@@ -147,7 +150,8 @@ bool knn_sketching_choose(knn_context *ctx, knn_basis *basis, const knn_coder *c
   size_t dimensions = coder->shape.dimensions;
   size_t widest = knn_min(knn_round_up(dimensions / 4, 2 * KNN_FLOAT_STEP), WIDEST);
   double rows = (double)(problem->s.count + (problem->same ? 0 : problem->r.count));
-  /* The study must be a small part of the scan that it might save, and the sketches at most half. */
+  /* The study must be a small part of the scan that it might save, and the sketches at most half.
+   */
   double studying = 16 * (double)(SAMPLE_ROWS * widest) * FLOAT_COST * 5;
   if (coder->form != KNN_FORM_EUCLIDEAN || dimensions < FEWEST_DIMENSIONS ||
       dimensions > MOST_DIMENSIONS || pairs < studying / 4 ||
@@ -155,13 +159,18 @@ bool knn_sketching_choose(knn_context *ctx, knn_basis *basis, const knn_coder *c
     return true;
 
   size_t count = TRIAL_ROWS + SAMPLE_ROWS;
-  study work = {ctx, coder, problem, knn_alloc(ctx, count * coder->padded, sizeof(float)),
-                knn_alloc(ctx, count * widest, sizeof(float)), {0}};
+  study work = {ctx,
+                coder,
+                problem,
+                knn_alloc(ctx, count * coder->padded, sizeof(float)),
+                knn_alloc(ctx, count * widest, sizeof(float)),
+                {0}};
   place_sample(&work, &problem->s, 0, 4 * TRIAL_ROWS, "structure");
   if (knn_ok(ctx) && has_structure(&work, 4 * TRIAL_ROWS)) {
     place_sample(&work, &problem->r, 0, TRIAL_ROWS, "trials");
     place_sample(&work, &problem->s, TRIAL_ROWS, SAMPLE_ROWS, "directions");
-    if (knn_basis_find(ctx, &work.found, coder, placed_row(&work, TRIAL_ROWS), SAMPLE_ROWS, widest) &&
+    if (knn_basis_find(ctx, &work.found, coder, placed_row(&work, TRIAL_ROWS), SAMPLE_ROWS,
+                       widest) &&
         knn_basis_apply(ctx, &work.found, coder->kernel, work.placed, count, work.coordinates)) {
       size_t width = cheapest_width(&work, pairs, rows);
       if (width && knn_ok(ctx)) knn_basis_trim(ctx, basis, coder->kernel, &work.found, width);

@@ -54,7 +54,8 @@ static double list_useful(const knn_scan *scan, const uint32_t *counts, size_t b
     if (i % ROWS_PER_POLL == 0 && !knn_poll(scan->ctx, 0)) break;
     if (counts[hash_row(scan, i) % buckets] > allowed) {
       size_t slot = hash_whole_row(s, i) % slots;
-      while (tallies[slot].count && !are_copies(s, tallies[slot].first, i)) slot = (slot + 1) % slots;
+      while (tallies[slot].count && !are_copies(s, tallies[slot].first, i))
+        slot = (slot + 1) % slots;
       if (!tallies[slot].count) tallies[slot].first = (uint32_t)i;
       if (++tallies[slot].count > allowed) {
         pairs += tallies[slot].count;

@@ -1,12 +1,12 @@
 #include "strategy/exact.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "strategy/bnlj.h"
 #include "strategy/copies.h"
 
 #define FIRST_BATCH_ROWS ((size_t)512) /* for each thread */
 #define LAST_BATCH_ROWS ((size_t)4096)
-#define BATCH_NEIGHBOURS ((size_t)1 << 21)
 
 /* With fewer rows in R than this, coding S costs more than it saves. */
 #define FEWEST_ROWS_TO_CODE 4
@@ -48,7 +48,8 @@ static size_t run_end(knn_span seekers, const uint32_t *groups, size_t first) {
 static bool meet_by_group(knn_exact *exact, knn_span window) {
   knn_scan *scan = exact->scan;
   const knn_problem *problem = scan->problem;
-  uint32_t *sorted = exact->symmetric ? NULL : knn_sort_by_key(scan->ctx, window, problem->r.groups);
+  uint32_t *sorted =
+      exact->symmetric ? NULL : knn_sort_by_key(scan->ctx, window, problem->r.groups);
   knn_span seekers = exact->symmetric ? exact->useful : (knn_span){sorted, 0, window.count};
   knn_meeting *meetings = NULL;
   size_t capacity = 0;
@@ -94,7 +95,8 @@ static bool scan_more(knn_exact *exact, size_t first) {
     exact->window_rows = knn_divide_up(rows.count, 4);
   } else {
     exact->scanned = first + rows.count;
-    exact->batch_rows = knn_min(2 * exact->batch_rows, LAST_BATCH_ROWS * (size_t)scan->ctx->threads);
+    exact->batch_rows =
+        knn_min(2 * exact->batch_rows, LAST_BATCH_ROWS * (size_t)scan->ctx->threads);
   }
   return true;
 }

@@ -9,12 +9,12 @@
 /* The schedule, which the inexact strategies also fall back on. */
 typedef struct knn_exact {
   knn_scan *scan;
-  knn_span useful;      /* the rows of S that are met; by group, under group=same */
-  uint32_t *order;      /* what `useful` points to, if anything */
-  bool symmetric;       /* one window holds all of R, and each pair meets once */
-  size_t window_rows;   /* otherwise, the most in a window */
-  size_t batch_rows;    /* grows, so that the first rows come soon */
-  size_t scanned;       /* rows of R before this have met everything */
+  knn_span useful;    /* the rows of S that are met; by group, under group=same */
+  uint32_t *order;    /* what `useful` points to, if anything */
+  bool symmetric;     /* one window holds all of R, and each pair meets once */
+  size_t window_rows; /* otherwise, the most in a window */
+  size_t batch_rows;  /* grows, so that the first rows come soon */
+  size_t scanned;     /* rows of R before this have met everything */
 } knn_exact;
 
 /* Close the schedule even if this fails. */
