@@ -45,17 +45,27 @@ static void set_reach(knn_lists *lists, size_t row, float reach) {
   atomic_store_explicit(&lists->reach[row - lists->first], reach, memory_order_relaxed);
 }
 
+static void empty_list(knn_lists *lists, size_t row, float reach) {
+  knn_list *list = knn_lists_row(lists, row);
+  atomic_store_explicit(&list->count, 0, memory_order_relaxed);
+  for (size_t j = 0; j < lists->tracked; j++) list->uppers[j] = INFINITY;
+  set_reach(lists, row, reach);
+}
+
+void knn_lists_forget(knn_lists *lists, size_t row) {
+  empty_list(lists, row, knn_coder_key(lists->coder, lists->problem->options.radius));
+}
+
 static void clear_lists(void *job, size_t item, int worker) {
   (void)worker;
   knn_lists *lists = job;
   float reach = knn_coder_key(lists->coder, lists->problem->options.radius);
-  for (size_t i = item * ROWS_PER_TASK; i < knn_min((item + 1) * ROWS_PER_TASK, lists->count);
-       i++) {
-    knn_list *list = knn_lists_row(lists, lists->first + i);
+  size_t end = lists->first + knn_min((item + 1) * ROWS_PER_TASK, lists->count);
+  for (size_t row = lists->first + item * ROWS_PER_TASK; row < end; row++) {
+    knn_list *list = knn_lists_row(lists, row);
     list->capacity = (uint32_t)lists->room;
     atomic_init(&list->candidates, inner_room(lists, list));
-    for (size_t j = 0; j < lists->tracked; j++) list->uppers[j] = INFINITY;
-    set_reach(lists, lists->first + i, reach);
+    empty_list(lists, row, reach);
   }
 }
 
@@ -217,5 +227,5 @@ void knn_lists_free(knn_lists *lists) {
   lists->slab = NULL;
   lists->reach = NULL;
   lists->count = 0;
-  lists->grown = lists->overflowed = false;
+  lists->grown = lists->overflowed = lists->repeats = false;
 }

@@ -27,7 +27,7 @@ typedef struct knn_lists {
   size_t tracked;      /* upper bounds kept: `limit`, or none where few lists would fill */
   size_t room, list_bytes;
   float floor;  /* min_distance's key */
-  bool repeats; /* set this if a pair may be offered twice */
+  bool repeats; /* set this if a pair may be offered twice in the window */
   uint8_t *slab;
   _Atomic float *reach;
   _Atomic int64_t spare;   /* bytes that lists may still grow by */
@@ -55,6 +55,9 @@ static inline knn_list *knn_lists_row(const knn_lists *lists, size_t row) {
 static inline float knn_lists_reach(const knn_lists *lists, size_t row) {
   return atomic_load_explicit(&lists->reach[row - lists->first], memory_order_relaxed);
 }
+
+/* Empties one list. Not during a scan. */
+void knn_lists_forget(knn_lists *lists, size_t row);
 
 /* Tells a row that no neighbour farther than `distance` is wanted. Not during a scan. */
 void knn_lists_restrict(knn_lists *lists, size_t row, double distance);

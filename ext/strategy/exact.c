@@ -11,12 +11,26 @@
 /* With fewer rows in R than this, coding S costs more than it saves. */
 #define FEWEST_ROWS_TO_CODE 4
 
+#define GROUP_TRIALS 2048
+
 static bool by_group(const knn_problem *problem) {
   return problem->options.group_rule == KNN_GROUP_SAME;
 }
 
+double knn_exact_share(const knn_problem *problem) {
+  if (!by_group(problem)) return 1;
+  knn_random random = knn_random_start(0, "groups");
+  int same = 1;
+  for (int i = 1; i < GROUP_TRIALS; i++) {
+    size_t r = knn_random_below(&random, problem->r.count);
+    same += knn_groups_allow(problem, r, knn_random_below(&random, problem->s.count));
+  }
+  return (double)same / GROUP_TRIALS;
+}
+
 double knn_exact_pairs(const knn_problem *problem) {
-  return (double)problem->r.count * (double)problem->s.count / (problem->same ? 2 : 1);
+  return knn_exact_share(problem) * (double)problem->r.count * (double)problem->s.count /
+         (problem->same ? 2 : 1);
 }
 
 bool knn_exact_start(knn_exact *exact, knn_scan *scan) {
@@ -128,17 +142,6 @@ static void close_plan(knn_plan *plan) {
   knn_free(state);
 }
 
-/* The share of pairs that are of one group, from a sample. */
-static double same_group_share(const knn_problem *problem) {
-  enum { TRIES = 4096 };
-  knn_random random = knn_random_start(0, "groups");
-  int same = 1;
-  for (int i = 1; i < TRIES; i++)
-    same += knn_groups_allow(problem, knn_random_below(&random, problem->r.count),
-                             knn_random_below(&random, problem->s.count));
-  return (double)same / TRIES;
-}
-
 knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t memory,
                          knn_stats *stats) {
   bool most_are_kept = knn_list_limit(problem) > problem->s.count / 2 &&
@@ -148,8 +151,8 @@ knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t me
   exact_plan *state = knn_alloc(ctx, 1, sizeof *state);
   if (!state) return NULL;
   state->plan = (knn_plan){next_batch, close_plan};
-  double pairs = knn_exact_pairs(problem) * (by_group(problem) ? same_group_share(problem) : 1);
-  if (knn_scan_open(&state->scan, ctx, problem, memory, pairs, stats) &&
+
+  if (knn_scan_open(&state->scan, ctx, problem, memory, knn_exact_pairs(problem), stats) &&
       knn_exact_start(&state->exact, &state->scan))
     return &state->plan;
   close_plan(&state->plan);

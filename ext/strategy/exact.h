@@ -25,7 +25,10 @@ bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch);
 
 void knn_exact_close(knn_exact *exact);
 
-/* The pairs that the schedule would scan, groups aside. */
+/* The share of all pairs that lie within a group, from a sample, under group=same; else 1. */
+double knn_exact_share(const knn_problem *problem);
+
+/* About how many pairs it scans. */
 double knn_exact_pairs(const knn_problem *problem);
 
 knn_plan_opener knn_exact_open;

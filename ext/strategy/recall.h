@@ -1,0 +1,39 @@
+/* Recall, measured on sampled rows of R that are first solved exactly. Some rows steer a search;
+ * looking at them again and again flatters it, so others are held out for the reported figure. */
+#ifndef KNN_STRATEGY_RECALL_H
+#define KNN_STRATEGY_RECALL_H
+
+#include "scan/scan.h"
+
+/* All zero is empty. */
+typedef struct knn_recall {
+  knn_scan *scan;
+  uint32_t *rows; /* the steering rows, then the held-out ones */
+  size_t steering, count;
+  knn_batch truth; /* list i is of rows[i] */
+} knn_recall;
+
+/* How many rows knn_recall_solve() would take from a window of so many. */
+size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, bool steers);
+
+/* Samples the scan's window, whose lists are empty and are left so, and solves the sample against
+ * `useful`. Without `steers` every row is held out. */
+bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, bool steers);
+
+/* For a search that deepens level by level: levels[truth.starts[i] + j] is the first level that
+ * would find neighbour j of steering row i. Sets `*level` to the lowest one whose recall reaches
+ * the target with 99% confidence, or to UINT32_MAX if the sample cannot show that. */
+bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t *level);
+
+/* Whether the lists as they stand reach the target, with the same confidence. False on an error. */
+bool knn_recall_reached(const knn_recall *recall);
+
+/* The recall of the held-out rows' lists as they stand. */
+double knn_recall_estimate(const knn_recall *recall);
+
+/* The share of sampled rows that have fewer than k true neighbours. */
+double knn_recall_short_share(const knn_recall *recall);
+
+void knn_recall_free(knn_recall *recall);
+
+#endif
