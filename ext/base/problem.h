@@ -80,10 +80,16 @@ static inline uint32_t knn_twin_of(const knn_problem *problem, size_t r) {
   return problem->twins ? problem->twins[r] : KNN_NO_ROW;
 }
 
+/* Whether a point of `group` may match row `position` of `s`. */
+static inline bool knn_group_allows(const knn_options *options, uint32_t group, const knn_rows *s,
+                                    size_t position) {
+  knn_group_rule rule = options->group_rule;
+  return rule == KNN_GROUP_ANY || (group == s->groups[position]) == (rule == KNN_GROUP_SAME);
+}
+
 static inline bool knn_groups_allow(const knn_problem *problem, size_t r, size_t s) {
-  knn_group_rule rule = problem->options.group_rule;
-  return rule == KNN_GROUP_ANY ||
-         (problem->r.groups[r] == problem->s.groups[s]) == (rule == KNN_GROUP_SAME);
+  return problem->options.group_rule == KNN_GROUP_ANY ||
+         knn_group_allows(&problem->options, problem->r.groups[r], &problem->s, s);
 }
 
 static inline bool knn_distance_allowed(const knn_options *options, double distance) {

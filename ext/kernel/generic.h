@@ -12,6 +12,7 @@
  * It then calls generic_kernel() and adds its own products. No include guard, as for lanes.h. */
 #include "kernel/generic_codes.h"
 #include "kernel/generic_exact.h"
+#include "kernel/generic_npsim.h"
 #include "kernel/generic_tiles.h"
 
 static knn_kernel generic_kernel(knn_kernel_id id) {
@@ -25,5 +26,8 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .quantise = quantise,
                       .clamp = clamp,
                       .squares = sum_squares,
-                      .multiply = multiply};
+                      .multiply = multiply,
+                      .overlap = overlap,
+                      .tally_bitmaps = tally_bitmaps,
+                      .find_peaks = find_peaks};
 }

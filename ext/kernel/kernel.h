@@ -11,6 +11,7 @@
 
 #include "base/context.h"
 #include "base/problem.h"
+#include "kernel/npsim.h"
 
 #define KNN_TILE_ROWS ((size_t)32)
 #define KNN_PANEL_ROWS ((size_t)64)
@@ -111,6 +112,15 @@ typedef struct knn_kernel {
    * b has `depth` rows; its rows and out's have `width` floats, a multiple of KNN_FLOAT_STEP. */
   void (*multiply)(const float *a, size_t down, size_t across, size_t depth, const float *b,
                    size_t width, float *out);
+
+  /* NPsim's sums, in one fixed order. Lanes past the last dimension hold empty intervals. */
+  knn_overlap (*overlap)(const knn_intervals *intervals, knn_shape shape, const void *row);
+
+  /* Adds 2^shift to a row's tally for each of up to 32,767 bitmaps that hold it. */
+  void (*tally_bitmaps)(const uint16_t *const *bitmaps, size_t count, size_t tiles, int shift,
+                        void *scratch, uint16_t *tallies);
+
+  void (*find_peaks)(const uint16_t *tallies, size_t spans, uint16_t *peaks);
 } knn_kernel;
 
 bool knn_kernel_runs(knn_kernel_id id);

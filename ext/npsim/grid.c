@@ -7,10 +7,11 @@
 #include "base/parallel.h"
 #include "npsim/keys.h"
 
+#define BYTES_PER_CELL (sizeof(uint64_t) + sizeof(knn_cell))
 #define WIDEST_STRIP 8
 #define ROWS_PER_POLL ((size_t)1 << 16)
 #define NANOSECONDS_PER_VALUE 8.0
-#define SEARCHES_AT_ONCE 8
+#define SEARCHES_AT_ONCE 512
 
 static size_t interval_count(const knn_options *options, size_t dimensions, size_t rows) {
   /* Both steps are 1 from rows + 1 intervals on. */
@@ -36,11 +37,13 @@ knn_grid *knn_grid_open(knn_context *ctx, const knn_options *options, knn_shape 
   size_t bits = knn_type_bits(shape.type);
   if (bits <= 16) cells = knn_min(cells, (size_t)1 << bits);
   grid->pitch = cells + 1;
-  grid->edges = knn_alloc(ctx, grid->pitch, shape.dimensions * sizeof *grid->edges);
-  grid->cells = knn_alloc(ctx, grid->pitch, shape.dimensions * sizeof *grid->cells);
-  if (grid->edges && grid->cells) return grid;
-  knn_grid_close(grid);
-  return NULL;
+  grid->edges = knn_alloc(ctx, grid->pitch, shape.dimensions * BYTES_PER_CELL);
+  if (!grid->edges) {
+    knn_grid_close(grid);
+    return NULL;
+  }
+  grid->cells = (knn_cell *)(grid->edges + grid->pitch * shape.dimensions);
+  return grid;
 }
 
 /* One cut's progress along a sorted column. */
@@ -171,36 +174,28 @@ knn_grid *knn_grid_build(knn_context *ctx, const knn_options *options, const knn
   return NULL;
 }
 
-/* Binary searches in step with each other, so that their loads overlap. */
-KNN_INLINE void locate_together(const knn_grid *grid, size_t dimension, size_t step,
-                                const uint64_t *keys, size_t count, uint32_t *cells) {
-  size_t found[SEARCHES_AT_ONCE];
-  for (size_t i = 0; i < count; i++) found[i] = (dimension + i * step) * grid->pitch;
-  for (size_t left = grid->pitch - 1; left > 1; left -= left / 2) {
-    for (size_t i = 0; i < count; i++) {
-      size_t middle = found[i] + left / 2;
-      found[i] = grid->edges[middle] <= keys[i] ? middle : found[i];
-    }
-  }
-  for (size_t i = 0; i < count; i++)
-    cells[i] = (uint32_t)(found[i] - (dimension + i * step) * grid->pitch);
-}
-
+/* The binary searches go in step with each other, so that their cache misses overlap. */
 void knn_grid_locate(const knn_grid *grid, size_t dimension, size_t step, const uint64_t *keys,
                      size_t count, uint32_t *cells) {
-  size_t i = 0;
-  for (; i + SEARCHES_AT_ONCE <= count; i += SEARCHES_AT_ONCE)
-    locate_together(grid, dimension + i * step, step, keys + i, SEARCHES_AT_ONCE, cells + i);
-  locate_together(grid, dimension + i * step, step, keys + i, count - i, cells + i);
+  size_t stride = step * grid->pitch;
+  memset(cells, 0, count * sizeof *cells);
+  for (size_t first = 0; first < count; first += SEARCHES_AT_ONCE) {
+    size_t end = knn_min(count, first + SEARCHES_AT_ONCE);
+    for (size_t left = grid->pitch - 1; left > 1; left -= left / 2) {
+      uint32_t half = (uint32_t)(left / 2);
+      const uint64_t *middles = grid->edges + dimension * grid->pitch + half;
+      for (size_t i = first; i < end; i++)
+        cells[i] += half & -(uint32_t)(middles[i * stride + cells[i]] <= keys[i]);
+    }
+  }
 }
 
 size_t knn_grid_bytes(const knn_grid *grid) {
-  return grid->shape.dimensions * grid->pitch * (sizeof *grid->edges + sizeof *grid->cells);
+  return grid->shape.dimensions * grid->pitch * BYTES_PER_CELL;
 }
 
 void knn_grid_close(knn_grid *grid) {
   if (!grid) return;
   knn_free(grid->edges);
-  knn_free(grid->cells);
   knn_free(grid);
 }

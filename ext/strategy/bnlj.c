@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "npsim/point.h"
 #include "scan/measure.h"
 
 #define BLOCK_ROWS ((size_t)8)
@@ -14,12 +15,35 @@ typedef struct nested_loop {
   knn_context *ctx;
   const knn_problem *problem;
   const knn_kernel *kernel;
+  knn_grid *grid; /* under NPsim */
   knn_stats *stats;
   knn_batch *batch;
   size_t batch_rows;
 } nested_loop;
 
-static void meet_all(nested_loop *loop, size_t first, size_t count, const knn_probe *probes,
+/* A row of R, ready to be measured: a point under NPsim, else a probe. */
+typedef struct outer_row {
+  knn_probe probe;
+  knn_npsim_point point;
+} outer_row;
+
+static void prepare_row(const nested_loop *loop, outer_row *row, size_t r) {
+  const knn_problem *problem = loop->problem;
+  if (loop->grid) {
+    if (knn_npsim_point_init(loop->ctx, &row->point, loop->kernel, loop->grid))
+      knn_npsim_point_place(&row->point, problem->r.shape.type, knn_row(&problem->r, r));
+  } else if (knn_probe_init(loop->ctx, &row->probe, loop->kernel, problem->options.metric,
+                            problem->s.shape)) {
+    knn_probe_set(&row->probe, problem->r.shape.type, knn_row(&problem->r, r));
+  }
+}
+
+static double distance_to(const nested_loop *loop, const outer_row *row, size_t s) {
+  const void *vector = knn_row(&loop->problem->s, s);
+  return loop->grid ? knn_npsim_distance(&row->point, vector) : knn_measure(&row->probe, vector);
+}
+
+static void meet_all(nested_loop *loop, size_t first, size_t count, const outer_row *rows,
                      knn_nearest *lists, int worker) {
   const knn_problem *problem = loop->problem;
   size_t rows_per_poll = knn_divide_up(ELEMENTS_PER_POLL, problem->s.shape.dimensions + 16);
@@ -27,7 +51,7 @@ static void meet_all(nested_loop *loop, size_t first, size_t count, const knn_pr
     if (s % rows_per_poll == 0 && !knn_poll(loop->ctx, worker)) return;
     for (size_t i = 0; i < count; i++)
       if (knn_groups_allow(problem, first + i, s))
-        knn_nearest_offer(&lists[i], knn_measure(&probes[i], knn_row(&problem->s, s)), (uint32_t)s);
+        knn_nearest_offer(&lists[i], distance_to(loop, &rows[i], s), (uint32_t)s);
   }
 }
 
@@ -37,20 +61,19 @@ static void join_block(void *job, size_t block, int worker) {
   size_t offset = block * BLOCK_ROWS;
   size_t first = loop->batch->first + offset;
   size_t count = knn_min(BLOCK_ROWS, loop->batch->count - offset);
-  knn_probe probes[BLOCK_ROWS] = {0};
+  outer_row rows[BLOCK_ROWS] = {0};
   knn_nearest lists[BLOCK_ROWS];
   for (size_t i = 0; i < count; i++) {
-    if (knn_probe_init(loop->ctx, &probes[i], loop->kernel, problem->options.metric,
-                       problem->s.shape))
-      knn_probe_set(&probes[i], problem->r.shape.type, knn_row(&problem->r, first + i));
+    prepare_row(loop, &rows[i], first + i);
     lists[i] = knn_nearest_start(&problem->options, knn_twin_of(problem, first + i),
                                  knn_batch_list(loop->batch, offset + i), knn_list_limit(problem));
   }
-  if (knn_ok(loop->ctx)) meet_all(loop, first, count, probes, lists, worker);
+  if (knn_ok(loop->ctx)) meet_all(loop, first, count, rows, lists, worker);
   for (size_t i = 0; i < count; i++) {
     if (knn_poll(loop->ctx, worker))
       loop->batch->lengths[offset + i] = (uint32_t)knn_nearest_finish(&lists[i]);
-    knn_probe_free(&probes[i]);
+    knn_probe_free(&rows[i].probe);
+    knn_npsim_point_free(&rows[i].point);
   }
   knn_progress_advance(&loop->ctx->progress, count * problem->s.count);
 }
@@ -68,6 +91,7 @@ static bool next_batch(knn_plan *plan, size_t first, knn_batch *batch) {
 }
 
 static void close_plan(knn_plan *plan) {
+  knn_grid_close(((nested_loop *)plan)->grid);
   knn_free(plan);
 }
 
@@ -87,5 +111,9 @@ knn_plan *knn_bnlj_open(knn_context *ctx, const knn_problem *problem, size_t mem
                         .batch_rows = knn_min(busy, knn_min(memory, BATCH_BYTES) / list_bytes + 1)};
   stats->kernel = kernel->id;
   knn_progress_expect(&ctx->progress, problem->r.count * problem->s.count);
-  return &loop->plan;
+  if (problem->options.metric == KNN_NPSIM)
+    loop->grid = knn_grid_build(ctx, &problem->options, &problem->s, memory);
+  if (knn_ok(ctx)) return &loop->plan;
+  close_plan(&loop->plan);
+  return NULL;
 }
