@@ -280,7 +280,8 @@ static bool surely_precedes(const join *j, const pair *p, const answer *a) {
   return false;
 }
 
-static char *check_row(join *j, const row *x, answer *a) {
+static char *check_row(join *j, size_t position, answer *a) {
+  const row *x = &j->r.rows[position];
   measure_all(j, x);
   for (a->count = 0; a->r_id && strcmp(a->r_id, x->id) == 0; advance(a)) {
     char *fault = check_listed(j, a);
@@ -304,7 +305,7 @@ void kit_check(sqlite3_context *call, int argc, sqlite3_value **argv) {
     advance(&a);
     char *fault = NULL;
     for (size_t i = 0; !fault && i < j.r.count; i++) {
-      fault = check_row(&j, &j.r.rows[i], &a);
+      fault = check_row(&j, i, &a);
       if (fault) fault = sqlite3_mprintf("r_id %s: %z", j.r.rows[i].id, fault);
     }
     if (!fault && a.r_id) fault = sqlite3_mprintf("r_id %s is out of R's order", a.r_id);
