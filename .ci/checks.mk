@@ -24,9 +24,9 @@ tidy/%:
 	clang-tidy --quiet $* -- $(KNN_CFLAGS) -fno-caret-diagnostics
 
 lint-python: $(TOOLS)/installed
-	$(TOOLS)/bin/ruff check --config .ci/ruff.toml
-	$(TOOLS)/bin/ruff format --config .ci/ruff.toml --check
-	$(if $(PYTHON_SOURCES),$(TOOLS)/bin/mypy --config-file .ci/mypy.ini $(PYTHON_SOURCES))
+	$(TOOLS)/bin/ruff check
+	$(TOOLS)/bin/ruff format --check
+	$(if $(PYTHON_SOURCES),$(TOOLS)/bin/mypy $(PYTHON_SOURCES))
 
 $(TOOLS)/installed: .ci/requirements.txt
 	python3 -m venv $(TOOLS)
