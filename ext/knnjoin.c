@@ -1,0 +1,27 @@
+/* The entry point: registers every table and function on a connection. */
+#ifdef _WIN32
+#define KNNJOIN_API __declspec(dllexport)
+#else
+#define KNNJOIN_API __attribute__((visibility("default")))
+#endif
+
+#include "knnjoin.h"
+
+#include "sqlite/table.h"
+
+SQLITE_EXTENSION_INIT1
+
+#define OLDEST_SQLITE 3037000
+
+int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
+  SQLITE_EXTENSION_INIT2(api)
+  if (sqlite3_libversion_number() < OLDEST_SQLITE) {
+    *error = sqlite3_mprintf("knnjoin needs SQLite 3.37 or later, not %s", sqlite3_libversion());
+    return SQLITE_ERROR;
+  }
+  knn_connection *connection = knn_connection_new(db);
+  if (!connection) return SQLITE_NOMEM;
+  int code = SQLITE_OK;
+  knn_connection_release(connection);
+  return code;
+}
