@@ -59,12 +59,10 @@ static size_t run_end(knn_span seekers, const uint32_t *groups, size_t first) {
 }
 
 /* Each run of the window's rows, sorted by group, meets the rows of S in the same groups. */
-static bool meet_by_group(knn_exact *exact, knn_span window) {
-  knn_scan *scan = exact->scan;
+static bool meet_by_group(knn_scan *scan, knn_span window, knn_span useful, bool symmetric) {
   const knn_problem *problem = scan->problem;
-  uint32_t *sorted =
-      exact->symmetric ? NULL : knn_sort_by_key(scan->ctx, window, problem->r.groups);
-  knn_span seekers = exact->symmetric ? exact->useful : (knn_span){sorted, 0, window.count};
+  uint32_t *sorted = symmetric ? NULL : knn_sort_by_key(scan->ctx, window, problem->r.groups);
+  knn_span seekers = symmetric ? useful : (knn_span){sorted, 0, window.count};
   knn_meeting *meetings = NULL;
   size_t capacity = 0;
   size_t count = 0;
@@ -73,16 +71,21 @@ static bool meet_by_group(knn_exact *exact, knn_span window) {
     end = run_end(seekers, problem->r.groups, first);
     uint64_t lowest = problem->r.groups[knn_span_row(seekers, first)];
     uint64_t highest = problem->r.groups[knn_span_row(seekers, end - 1)];
-    size_t from = knn_count_below(exact->useful, problem->s.groups, lowest);
-    size_t to = knn_count_below(exact->useful, problem->s.groups, highest + 1);
+    size_t from = knn_count_below(useful, problem->s.groups, lowest);
+    size_t to = knn_count_below(useful, problem->s.groups, highest + 1);
     meetings[count++] = (knn_meeting){knn_span_part(seekers, first, end - first),
-                                      knn_span_part(exact->useful, from, to - from),
-                                      exact->symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK};
+                                      knn_span_part(useful, from, to - from),
+                                      symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK};
   }
   if (knn_ok(scan->ctx)) knn_scan_run(scan, meetings, count);
   knn_free(meetings);
   knn_free(sorted);
   return knn_ok(scan->ctx);
+}
+
+bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful) {
+  if (by_group(scan->problem)) return meet_by_group(scan, rows, useful, false);
+  return knn_scan_run(scan, &(knn_meeting){rows, useful, KNN_HELD_SEEK}, 1);
 }
 
 /* Lets some rows from `first` meet all that they have yet to. */
@@ -102,7 +105,8 @@ static bool scan_more(knn_exact *exact, size_t first) {
   knn_meeting meeting = exact->symmetric
                             ? (knn_meeting){rows, {NULL, first, left}, KNN_BOTH_SEEK_ONCE}
                             : (knn_meeting){rows, exact->useful, KNN_HELD_SEEK};
-  if (!(by_group(problem) ? meet_by_group(exact, rows) : knn_scan_run(scan, &meeting, 1)))
+  if (!(by_group(problem) ? meet_by_group(scan, rows, exact->useful, exact->symmetric)
+                          : knn_scan_run(scan, &meeting, 1)))
     return false;
   if (scan->lists.overflowed) {
     exact->symmetric = false;

@@ -23,6 +23,9 @@ bool knn_exact_start(knn_exact *exact, knn_scan *scan);
 /* As a knn_plan's `next`. It takes over the scan's window. */
 bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch);
 
+/* Lets any rows of the scan's window meet all of a schedule's `useful` rows that they could use. */
+bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful);
+
 void knn_exact_close(knn_exact *exact);
 
 /* The share of all pairs that lie within a group, from a sample, under group=same; else 1. */

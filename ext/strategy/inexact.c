@@ -12,16 +12,16 @@ static bool fill_short(knn_inexact *inexact, knn_span rows, const knn_batch *bat
   knn_scan *scan = &inexact->scan;
   uint32_t *order = knn_alloc(scan->ctx, rows.count, sizeof *order);
   if (!order) return false;
-  knn_meeting meeting = {{order, 0, 0}, inexact->exact.useful, KNN_HELD_SEEK};
+  knn_span needy = {order, 0, 0};
   for (size_t i = 0; i < rows.count; i++)
-    if (batch->lengths[i] < scan->lists.limit) order[meeting.held.count++] = knn_span_row(rows, i);
-  *any = meeting.held.count > 0;
+    if (batch->lengths[i] < scan->lists.limit) order[needy.count++] = knn_span_row(rows, i);
+  *any = needy.count > 0;
   if (*any) {
     scan->lists.repeats = true;
     if (inexact->calls->fill)
-      inexact->calls->fill(inexact, meeting.held);
+      inexact->calls->fill(inexact, needy);
     else
-      knn_scan_run(scan, &meeting, 1);
+      knn_exact_meet(scan, needy, inexact->exact.useful);
   }
   knn_free(order);
   return knn_ok(scan->ctx);

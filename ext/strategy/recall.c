@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "strategy/exact.h"
 
 #define CONFIDENCE_SIGMAS 2.33 /* 99%, one-sided */
 
@@ -48,8 +49,8 @@ bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, bool 
   knn_recall_free(recall);
   recall->scan = scan;
   if (!choose_rows(recall, steers)) return false;
-  knn_meeting meeting = {{recall->rows, 0, recall->count}, useful, KNN_HELD_SEEK};
-  if (!knn_scan_run(scan, &meeting, 1) || !knn_scan_collect(scan, meeting.held, &recall->truth))
+  knn_span sample = {recall->rows, 0, recall->count};
+  if (!knn_exact_meet(scan, sample, useful) || !knn_scan_collect(scan, sample, &recall->truth))
     return false;
   for (size_t i = 0; i < recall->count; i++) knn_lists_forget(&scan->lists, recall->rows[i]);
   return true;
