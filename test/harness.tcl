@@ -130,7 +130,7 @@ proc random_int {low high} {
 }
 
 proc pick {choices} {
-  lindex $choices [random_int 0 [llength $choices]-1]
+  lindex $choices [random_int 0 [expr {[llength $choices] - 1}]]
 }
 
 # One of `metrics`, and a type and number of dimensions that suit it.
