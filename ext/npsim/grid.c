@@ -7,11 +7,11 @@
 #include "base/parallel.h"
 #include "npsim/keys.h"
 
-#define BYTES_PER_CELL (sizeof(uint64_t) + sizeof(knn_cell))
 #define WIDEST_STRIP 8
 #define ROWS_PER_POLL ((size_t)1 << 16)
 #define NANOSECONDS_PER_VALUE 8.0
-#define SEARCHES_AT_ONCE 512
+#define SEARCHES_AHEAD 24
+#define FAN ((size_t)8) /* edges in a node of the search tree: one cache line */
 
 static size_t interval_count(const knn_options *options, size_t dimensions, size_t rows) {
   /* Both steps are 1 from rows + 1 intervals on. */
@@ -20,6 +20,27 @@ static size_t interval_count(const knn_options *options, size_t dimensions, size
   double wanted = ceil(options->theta * (double)dimensions * (1 - 2 * DBL_EPSILON));
   size_t most = rows / 4;
   return knn_max(1, wanted < (double)most ? (size_t)wanted : most);
+}
+
+/* One block holds every level and then the cells, which earns it huge pages sooner. */
+static bool lay_out(knn_context *ctx, knn_grid *grid) {
+  size_t dimensions = grid->shape.dimensions;
+  size_t edges = 0;
+  size_t count = grid->cell_limit + 1;
+  do {
+    grid->levels[grid->depth++].pitch = knn_round_up(count, FAN);
+    edges += knn_round_up(count, FAN);
+    count = knn_divide_up(count, FAN);
+  } while (count > 1);
+  grid->dimension_bytes = edges * sizeof(uint64_t) + grid->cell_limit * sizeof(knn_cell);
+  uint64_t *next = knn_alloc(ctx, dimensions, grid->dimension_bytes);
+  if (!next) return false;
+  for (size_t l = 0; l < grid->depth; l++) {
+    grid->levels[l].edges = next;
+    next += dimensions * grid->levels[l].pitch;
+  }
+  grid->cells = (knn_cell *)next;
+  return true;
 }
 
 knn_grid *knn_grid_open(knn_context *ctx, const knn_options *options, knn_shape shape,
@@ -36,14 +57,10 @@ knn_grid *knn_grid_open(knn_context *ctx, const knn_options *options, knn_shape 
   cells = knn_min(cells, rows);
   size_t bits = knn_type_bits(shape.type);
   if (bits <= 16) cells = knn_min(cells, (size_t)1 << bits);
-  grid->pitch = cells + 1;
-  grid->edges = knn_alloc(ctx, grid->pitch, shape.dimensions * BYTES_PER_CELL);
-  if (!grid->edges) {
-    knn_grid_close(grid);
-    return NULL;
-  }
-  grid->cells = (knn_cell *)(grid->edges + grid->pitch * shape.dimensions);
-  return grid;
+  grid->cell_limit = cells;
+  if (lay_out(ctx, grid)) return grid;
+  knn_grid_close(grid);
+  return NULL;
 }
 
 /* One cut's progress along a sorted column. */
@@ -84,9 +101,20 @@ static void close_first_interval(const cut *along, const uint64_t *sorted, size_
   close_interval(along, cells, end);
 }
 
+/* Pads the `count` edges of a dimension, and samples them for the levels above. */
+static void fill_levels(const knn_grid *grid, size_t dimension, size_t count) {
+  const uint64_t *below = NULL;
+  for (size_t l = 0; l < grid->depth; l++, count = knn_divide_up(count, FAN)) {
+    uint64_t *edges = grid->levels[l].edges + dimension * grid->levels[l].pitch;
+    for (size_t i = 0; below && i < count; i++) edges[i] = below[i * FAN];
+    for (size_t i = count; i < grid->levels[l].pitch; i++) edges[i] = knn_key_of(INFINITY);
+    below = edges;
+  }
+}
+
 static void cut_dimension(knn_grid *grid, size_t dimension, const uint64_t *sorted) {
-  uint64_t *edges = grid->edges + dimension * grid->pitch;
-  knn_cell *cells = grid->cells + dimension * grid->pitch;
+  uint64_t *edges = knn_grid_edges(grid, dimension);
+  knn_cell *cells = knn_grid_cells(grid, dimension);
   size_t rows = grid->rows;
   cut first = {.step = grid->steps[0]};
   cut second = {.step = grid->steps[1]};
@@ -107,7 +135,7 @@ static void cut_dimension(knn_grid *grid, size_t dimension, const uint64_t *sort
   }
   close_first_interval(&first, sorted, rows, cells, count);
   close_interval(&second, cells, count);
-  while (count < grid->pitch) edges[count++] = knn_key_of(INFINITY);
+  fill_levels(grid, dimension, count);
 }
 
 typedef struct cutting {
@@ -174,28 +202,34 @@ knn_grid *knn_grid_build(knn_context *ctx, const knn_options *options, const knn
   return NULL;
 }
 
-/* The binary searches go in step with each other, so that their cache misses overlap. */
+/* Takes each search down one level. They go in step so that their cache misses overlap. */
+static void descend(const uint64_t *level, size_t stride, const uint64_t *keys, size_t count,
+                    uint32_t *places) {
+  for (size_t i = 0; i < count; i++, level += stride) {
+    if (stride && i + SEARCHES_AHEAD < count)
+      __builtin_prefetch(level + SEARCHES_AHEAD * stride + places[i + SEARCHES_AHEAD] * FAN);
+    size_t place = places[i] * FAN;
+    const uint64_t *node = level + place;
+    for (size_t child = 1; child < FAN; child++) place += node[child] <= keys[i];
+    places[i] = (uint32_t)place;
+  }
+}
+
 void knn_grid_locate(const knn_grid *grid, size_t dimension, size_t step, const uint64_t *keys,
                      size_t count, uint32_t *cells) {
-  size_t stride = step * grid->pitch;
   memset(cells, 0, count * sizeof *cells);
-  for (size_t first = 0; first < count; first += SEARCHES_AT_ONCE) {
-    size_t end = knn_min(count, first + SEARCHES_AT_ONCE);
-    for (size_t left = grid->pitch - 1; left > 1; left -= left / 2) {
-      uint32_t half = (uint32_t)(left / 2);
-      const uint64_t *middles = grid->edges + dimension * grid->pitch + half;
-      for (size_t i = first; i < end; i++)
-        cells[i] += half & -(uint32_t)(middles[i * stride + cells[i]] <= keys[i]);
-    }
+  for (size_t l = grid->depth; l-- > 0;) {
+    knn_grid_level level = grid->levels[l];
+    descend(level.edges + dimension * level.pitch, step * level.pitch, keys, count, cells);
   }
 }
 
 size_t knn_grid_bytes(const knn_grid *grid) {
-  return grid->shape.dimensions * grid->pitch * BYTES_PER_CELL;
+  return grid->shape.dimensions * grid->dimension_bytes;
 }
 
 void knn_grid_close(knn_grid *grid) {
   if (!grid) return;
-  knn_free(grid->edges);
+  knn_free(grid->levels[0].edges);
   knn_free(grid);
 }

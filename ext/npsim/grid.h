@@ -20,14 +20,30 @@ typedef struct __attribute__((packed, aligned(4))) knn_cell {
   knn_extent either; /* the union of its intervals in the two cuts */
 } knn_cell;
 
+typedef struct knn_grid_level {
+  uint64_t *edges;
+  size_t pitch; /* from one dimension's to the next's */
+} knn_grid_level;
+
 typedef struct knn_grid {
   knn_shape shape;
-  size_t rows;     /* in the whole of S */
-  size_t steps[2]; /* of the first cut and the second */
-  size_t pitch;    /* entries per dimension in the arrays below: more than it has cells */
-  uint64_t *edges; /* each cell's lowest key: -infinity's in the first, infinity's past the last */
+  size_t rows;       /* in the whole of S */
+  size_t steps[2];   /* of the first cut and the second */
+  size_t cell_limit; /* the most that a dimension can have */
   knn_cell *cells;
+  knn_grid_level levels[11]; /* a search tree: all the edges, then every eighth, and so on */
+  size_t depth;
+  size_t dimension_bytes;
 } knn_grid;
+
+/* Each cell's lowest key: that of -infinity in the first, and of infinity past the last. */
+static inline uint64_t *knn_grid_edges(const knn_grid *grid, size_t dimension) {
+  return grid->levels[0].edges + dimension * grid->levels[0].pitch;
+}
+
+static inline knn_cell *knn_grid_cells(const knn_grid *grid, size_t dimension) {
+  return grid->cells + dimension * grid->cell_limit;
+}
 
 /* A grid for `rows` rows (at least one), with no dimension cut yet. Reads `intervals` and `theta`.
  * The type is not KNN_BIT. */

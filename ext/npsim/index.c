@@ -9,6 +9,7 @@
 #define NANOSECONDS_PER_VALUE 5.0
 #define LINE 64
 #define MEMBERS_PER_LINE (LINE / sizeof(uint16_t))
+#define DIMENSIONS_AHEAD 24
 #define RUNS_AHEAD 16
 
 /* A bitmap takes the place of at least a sixteenth of a block's rows, which bounds how many a
@@ -99,7 +100,7 @@ bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_g
                            const knn_rows *rows, size_t memory) {
   size_t dimensions = grid->shape.dimensions;
   size_t block = knn_min(rows->count, KNN_NPSIM_BLOCK);
-  size_t last_cell = grid->pitch - 2;
+  size_t last_cell = grid->cell_limit - 1;
   *index = (knn_npsim_index){.grid = grid};
   while (last_cell >> index->shift >= block) index->shift++;
   index->lists = (last_cell >> index->shift) + 1;
@@ -170,17 +171,21 @@ KNN_INLINE void visit_lists(visits *all, column lists, size_t from, size_t to, u
 static void gather_visits(const knn_npsim_index *index, const knn_npsim_point *point, size_t first,
                           visits *all) {
   const knn_grid *grid = index->grid;
-  for (size_t i = 0; i < grid->shape.dimensions; i++)
-    __builtin_prefetch(column_of(index, first, i).starts + (point->cells[i] >> index->shift));
-  for (size_t i = 0; i < grid->shape.dimensions; i++) {
+  size_t dimensions = grid->shape.dimensions;
+  column lists = column_of(index, first, 0);
+  int shift = index->shift;
+  size_t pitch = index->lists + 1;
+  for (size_t i = 0; i < dimensions; i++, lists.starts += pitch, lists.members += lists.rows) {
+    if (i + DIMENSIONS_AHEAD < dimensions)
+      __builtin_prefetch(lists.starts + DIMENSIONS_AHEAD * pitch +
+                         (point->cells[i + DIMENSIONS_AHEAD] >> shift));
     size_t cell = point->cells[i];
-    const knn_cell *extents = &grid->cells[i * grid->pitch + cell];
-    size_t from = (cell - extents->first.before) >> index->shift;
-    size_t to = ((cell + extents->first.after) >> index->shift) + 1;
-    column lists = column_of(index, first, i);
-    visit_lists(all, lists, (cell - extents->either.before) >> index->shift, from, 1);
+    const knn_cell *extents = knn_grid_cells(grid, i) + cell;
+    size_t from = (cell - extents->first.before) >> shift;
+    size_t to = ((cell + extents->first.after) >> shift) + 1;
+    visit_lists(all, lists, (cell - extents->either.before) >> shift, from, 1);
     visit_lists(all, lists, from, to, 2);
-    visit_lists(all, lists, to, ((cell + extents->either.after) >> index->shift) + 1, 1);
+    visit_lists(all, lists, to, ((cell + extents->either.after) >> shift) + 1, 1);
   }
 }
 

@@ -3,14 +3,14 @@
  * A row's tally gets 2 from each dimension where it shares the point's interval of the first cut,
  * and 1 from each where it shares only that of the second. It may be too high, never too low.
  *
- * Rows are indexed in blocks whose tallies fit the fastest cache. For each dimension a block lists
+ * Rows are indexed in blocks whose tallies stay in cache. For each dimension a block lists
  * its rows cell by cell; a crowded cell holds a bitmap in its list's place. */
 #ifndef KNN_NPSIM_INDEX_H
 #define KNN_NPSIM_INDEX_H
 
 #include "npsim/point.h"
 
-#define KNN_NPSIM_BLOCK ((size_t)16384)
+#define KNN_NPSIM_BLOCK ((size_t)32768)
 
 typedef struct knn_npsim_index {
   const knn_grid *grid;

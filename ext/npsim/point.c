@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "npsim/keys.h"
 
+#define DIMENSIONS_AHEAD 24
+
 bool knn_npsim_point_init(knn_context *ctx, knn_npsim_point *point, const knn_kernel *kernel,
                           const knn_grid *grid) {
   size_t dimensions = grid->shape.dimensions;
@@ -31,12 +33,11 @@ void knn_npsim_point_place(knn_npsim_point *point, knn_type type, const void *ve
   knn_rows row = {.shape = {type, dimensions}, .count = 1, .vectors = vector};
   knn_keys_read(&row, 0, dimensions, point->keys, 1);
   knn_grid_locate(grid, 0, 1, point->keys, dimensions, point->cells);
-  for (size_t i = 0; i < dimensions; i++)
-    __builtin_prefetch(&grid->cells[i * grid->pitch + point->cells[i]]);
   for (size_t i = 0; i < dimensions; i++) {
-    size_t place = i * grid->pitch + point->cells[i];
-    knn_cell cell = grid->cells[place];
-    const uint64_t *edge = grid->edges + place;
+    size_t ahead = knn_min(i + DIMENSIONS_AHEAD, dimensions - 1);
+    __builtin_prefetch(knn_grid_cells(grid, ahead) + point->cells[ahead]);
+    knn_cell cell = knn_grid_cells(grid, i)[point->cells[i]];
+    const uint64_t *edge = knn_grid_edges(grid, i) + point->cells[i];
     knn_intervals *intervals = &point->intervals[i / KNN_INTERVAL_LANES];
     size_t lane = i % KNN_INTERVAL_LANES;
     /* An interval of no width is left empty, so that only an equal value is close. */

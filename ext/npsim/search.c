@@ -3,9 +3,9 @@
 #include "base/memory.h"
 
 /* Rows that are tallied before any is scored. More would score fewer, but need more scratch. */
-#define SEGMENT (8 * KNN_NPSIM_BLOCK)
+#define SEGMENT (4 * KNN_NPSIM_BLOCK)
 #define ROWS_PER_POLL 256
-#define ROWS_AHEAD 2
+#define ROWS_AHEAD 5
 #define BYTES_AHEAD 1024
 
 static size_t segment_room(size_t rows) {
