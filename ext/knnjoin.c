@@ -7,7 +7,8 @@
 
 #include "knnjoin.h"
 
-#include "sqlite/table.h"
+#include "sqlite/functions.h"
+#include "sqlite/join_table.h"
 
 SQLITE_EXTENSION_INIT1
 
@@ -21,7 +22,8 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   }
   knn_connection *connection = knn_connection_new(db);
   if (!connection) return SQLITE_NOMEM;
-  int code = SQLITE_OK;
+  int code = knn_functions_register(connection);
+  if (code == SQLITE_OK) code = knn_table_register(connection, &knn_join_function);
   knn_connection_release(connection);
   return code;
 }

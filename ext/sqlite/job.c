@@ -33,6 +33,12 @@ void *knn_job_allocated(knn_job *job, const void *block) {
   return (void *)block;
 }
 
+bool knn_job_copy(knn_job *job, char **copy, const char *text) {
+  sqlite3_free(*copy);
+  *copy = knn_job_allocated(job, sqlite3_mprintf("%s", text));
+  return *copy;
+}
+
 sqlite3_stmt *knn_job_prepare(knn_job *job, const char *format, ...) {
   if (!knn_ok(&job->ctx)) return NULL;
   va_list arguments;

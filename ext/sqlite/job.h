@@ -31,6 +31,14 @@ bool knn_job_sql_failed(knn_job *job, int code);
 /* Passes on what one of SQLite's allocators returned, recording NULL as out of memory. */
 void *knn_job_allocated(knn_job *job, const void *block);
 
+/* Replaces `*copy`, which is NULL or from sqlite3_malloc(), with a copy of `text`. */
+bool knn_job_copy(knn_job *job, char **copy, const char *text);
+
+/* knn_poll() for a loop whose `step`s are too short to read the clock in each. */
+static inline bool knn_poll_now_and_then(knn_context *ctx, size_t step) {
+  return step % 1024 == 1023 ? knn_poll(ctx, 0) : knn_ok(ctx);
+}
+
 /* The format is sqlite3_mprintf's: %w for identifiers. Does nothing after an error. */
 sqlite3_stmt *knn_job_prepare(knn_job *job, const char *format, ...);
 

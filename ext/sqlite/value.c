@@ -50,8 +50,7 @@ knn_collation knn_collation_named(const char *name) {
   return collation;
 }
 
-/* One form for values that are equal, letter case aside. */
-static knn_value canonical(knn_value value, knn_collation collation) {
+knn_value knn_value_canonical(knn_value value, knn_collation collation) {
   if (value.type == SQLITE_FLOAT && value.real >= -0x1p63 && value.real < 0x1p63 &&
       value.real == (double)(int64_t)value.real)
     return knn_integer_value((int64_t)value.real);
@@ -61,8 +60,8 @@ static knn_value canonical(knn_value value, knn_collation collation) {
 }
 
 bool knn_value_equal(const knn_value *a, const knn_value *b, knn_collation collation) {
-  knn_value x = canonical(*a, collation);
-  knn_value y = canonical(*b, collation);
+  knn_value x = knn_value_canonical(*a, collation);
+  knn_value y = knn_value_canonical(*b, collation);
   if (x.type != y.type || x.size != y.size) return false;
   if (!knn_value_has_bytes(&x)) return x.type == SQLITE_NULL || x.integer == y.integer;
   if (x.type == SQLITE_TEXT && collation == KNN_NOCASE)
@@ -71,7 +70,7 @@ bool knn_value_equal(const knn_value *a, const knn_value *b, knn_collation colla
 }
 
 uint32_t knn_value_hash(const knn_value *value, knn_collation collation) {
-  knn_value x = canonical(*value, collation);
+  knn_value x = knn_value_canonical(*value, collation);
   if (!knn_value_has_bytes(&x)) return (uint32_t)knn_mix((uint64_t)x.integer);
   if (x.type == SQLITE_BLOB || collation != KNN_NOCASE) return (uint32_t)knn_hash(x.bytes, x.size);
   uint64_t hash = 0;

@@ -44,6 +44,9 @@ bool knn_value_to_number(knn_job *job, knn_value *value);
 
 knn_collation knn_collation_named(const char *name);
 
+/* One form for values that are equal, letter case aside. */
+knn_value knn_value_canonical(knn_value value, knn_collation collation);
+
 /* SQL's IS, with no affinity, under a built-in collation. */
 bool knn_value_equal(const knn_value *a, const knn_value *b, knn_collation collation);
 

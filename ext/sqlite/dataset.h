@@ -1,0 +1,23 @@
+/* A source, read completely and kept: the engine's snapshot, and the ids that go with it. */
+#ifndef KNN_SQLITE_DATASET_H
+#define KNN_SQLITE_DATASET_H
+
+#include "join/snapshot.h"
+#include "sqlite/groups.h"
+#include "sqlite/id_finder.h"
+
+/* Starts all zero. */
+typedef struct knn_dataset {
+  knn_snapshot snapshot; /* with 0 dimensions if the source has no vector and states no size */
+  knn_ids ids;           /* by position in the snapshot */
+  knn_ids skipped;       /* of the rows that take no part */
+  knn_id_finder finder;  /* for `ids` */
+} knn_dataset;
+
+/* Reads as knn_source_read() does, and refuses an id that repeats. `groups` has been started. */
+bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
+                      const knn_settings *settings, knn_type type, knn_groups *groups);
+
+void knn_dataset_free(knn_context *ctx, knn_dataset *dataset);
+
+#endif
