@@ -29,11 +29,20 @@ static inline size_t knn_left(size_t budget, size_t spent) {
   return budget > spent ? budget - spent : 0;
 }
 
-/* Starts to fetch the first kilobyte or less; the CPU follows a longer run by itself. */
+/* Starts to fetch the first page or less; the CPU follows a longer run by itself. */
 static inline __attribute__((always_inline)) void knn_prefetch(const void *bytes, size_t size) {
-  size = knn_min(size, 1024);
+  size = knn_min(size, 4096);
   for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)bytes + at);
   __builtin_prefetch((const char *)bytes + size - 1);
+}
+
+/* The built-in would fetch the line shared on baseline x86-64, and a write would wait again. */
+static inline __attribute__((always_inline)) void knn_prefetch_to_write(const void *address) {
+#ifdef __x86_64__
+  __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
 }
 
 static inline size_t knn_divide_up(size_t value, size_t step) {

@@ -37,6 +37,17 @@ uint32_t *knn_sort_by_key(knn_context *ctx, knn_span rows, const uint32_t *keys)
   return NULL;
 }
 
+void knn_bucket_rows(knn_span rows, const uint32_t *keys, size_t each, size_t buckets,
+                     size_t *starts, uint32_t *out) {
+  for (size_t bucket = 0; bucket <= buckets; bucket++) starts[bucket] = 0;
+  for (size_t at = 0; at < rows.count * each; at++) starts[keys[at]]++;
+  for (size_t bucket = 0; bucket < buckets; bucket++) starts[bucket + 1] += starts[bucket];
+  for (size_t i = rows.count; i-- > 0;) {
+    uint32_t row = knn_span_row(rows, i);
+    for (size_t at = i * each; at < (i + 1) * each; at++) out[--starts[keys[at]]] = row;
+  }
+}
+
 size_t knn_count_below(knn_span sorted, const uint32_t *keys, uint64_t key) {
   size_t low = 0;
   for (size_t high = sorted.count; low < high;) {

@@ -13,6 +13,7 @@
 #include "kernel/generic_codes.h"
 #include "kernel/generic_exact.h"
 #include "kernel/generic_npsim.h"
+#include "kernel/generic_routes.h"
 #include "kernel/generic_tiles.h"
 
 static knn_kernel generic_kernel(knn_kernel_id id) {
@@ -27,6 +28,9 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .clamp = clamp,
                       .squares = sum_squares,
                       .multiply = multiply,
+                      .weigh = weigh,
+                      .smallest = smallest,
+                      .count_within = count_within,
                       .overlap = overlap,
                       .tally_bitmaps = tally_bitmaps,
                       .find_peaks = find_peaks};

@@ -56,10 +56,41 @@ KERNEL_INLINE uint64_t sift_lanes(knn_form form, floats score, knn_terms row, fl
                    fused(reach, reach, splat(-row.norm)));
 }
 
-KERNEL_INLINE uint32_t sift_as(knn_form form, knn_tile *restrict tile,
+/* Floats that are not negative order as their bits do, and more of a CPU can compare those. */
+KERNEL_INLINE floats larger_bits(floats a, floats b) {
+  ints result;
+  UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) {
+    result[l] = ((ints)a)[l] > ((ints)b)[l] ? ((ints)a)[l] : ((ints)b)[l];
+  }
+  return (floats)result;
+}
+
+/* The Euclidean test again, for a whole row at once and without the bits. */
+KERNEL_INLINE uint32_t rows_with_hits(const knn_tile *restrict tile,
+                                      const knn_panel_terms *restrict panel) {
+  uint32_t rows = 0;
+  for (size_t i = KNN_TILE_ROWS; i-- > 0;) {
+    const knn_terms *row = &tile->terms[i];
+    floats best = {0};
+    UNROLLED for (size_t j = 0; j < KNN_PANEL_ROWS; j += FLOAT_LANES) {
+      floats score = __builtin_convertvector(*(const loose_ints *)&tile->scores[i][j], floats);
+      floats reach = larger_bits(*(const loose_floats *)&panel->reach[j], splat(tile->reach[i]));
+      reach = reach + *(const loose_floats *)&panel->error[j] + row->error;
+      floats nearness = fused(score * (2 * *(const loose_floats *)&panel->scale[j]),
+                              splat(row->scale), -*(const loose_floats *)&panel->norm[j]);
+      floats margin = fused(reach, reach, nearness);
+      best = j ? larger_bits(best, margin) : margin;
+    }
+    rows = 2 * rows + (not_above(splat(row->norm), best) != 0);
+  }
+  return rows;
+}
+
+KERNEL_INLINE uint32_t sift_as(knn_form form, uint32_t suspects, knn_tile *restrict tile,
                                const knn_panel_terms *restrict panel) {
   uint32_t rows = 0;
-  for (size_t i = 0; i < KNN_TILE_ROWS; i++) {
+  for (; suspects; suspects &= suspects - 1) {
+    int i = __builtin_ctz(suspects);
     uint64_t hits = 0;
     UNROLLED for (size_t j = 0; j < KNN_PANEL_ROWS; j += FLOAT_LANES) {
       floats score = __builtin_convertvector(*(const loose_ints *)&tile->scores[i][j], floats);
@@ -73,9 +104,10 @@ KERNEL_INLINE uint32_t sift_as(knn_form form, knn_tile *restrict tile,
 
 static KERNEL_TARGET uint32_t sift(knn_form form, knn_tile *tile, const knn_panel_terms *panel) {
   switch (form) {
-  case KNN_FORM_EUCLIDEAN: return sift_as(KNN_FORM_EUCLIDEAN, tile, panel);
-  case KNN_FORM_INNER: return sift_as(KNN_FORM_INNER, tile, panel);
-  case KNN_FORM_ABSOLUTE: return sift_as(KNN_FORM_ABSOLUTE, tile, panel);
-  default: return sift_as(KNN_FORM_BITS, tile, panel);
+  case KNN_FORM_EUCLIDEAN:
+    return sift_as(KNN_FORM_EUCLIDEAN, rows_with_hits(tile, panel), tile, panel);
+  case KNN_FORM_INNER: return sift_as(KNN_FORM_INNER, UINT32_MAX, tile, panel);
+  case KNN_FORM_ABSOLUTE: return sift_as(KNN_FORM_ABSOLUTE, UINT32_MAX, tile, panel);
+  default: return sift_as(KNN_FORM_BITS, UINT32_MAX, tile, panel);
   }
 }

@@ -121,6 +121,16 @@ typedef struct knn_kernel {
                         void *scratch, uint16_t *tallies);
 
   void (*find_peaks)(const uint16_t *tallies, size_t spans, uint16_t *peaks);
+
+  /* keys[i * stride + j] = offsets[j] + weights[j] * (row i's scale) * (its score j) */
+  void (*weigh)(const knn_tile *tile, const float *weights, const float *offsets, size_t stride,
+                float *keys);
+
+  /* These two take finite keys, padded with infinities to a multiple of KNN_PANEL_ROWS. The first
+   * writes the numbers of the `wanted` smallest, ties going to the earlier; it spoils the keys, and
+   * needs room for `count` numbers. */
+  void (*smallest)(float *keys, size_t count, size_t wanted, uint32_t *numbers);
+  size_t (*count_within)(const float *keys, size_t count, float limit);
 } knn_kernel;
 
 bool knn_kernel_runs(knn_kernel_id id);

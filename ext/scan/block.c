@@ -4,21 +4,16 @@
 #include "scan/panels.h"
 
 /* Pairs that pass the sift wait in a queue, so that what they need is fetched meanwhile. */
-#define QUEUE_TARGET ((size_t)48)
-#define QUEUE_SIZE (QUEUE_TARGET + KNN_PANEL_ROWS)
+#define QUEUE_SIZE ((size_t)64)
 #define BYTES_PER_POLL ((size_t)1 << 14)
 
-typedef struct pair {
-  uint32_t held; /* its place in the block */
-  uint32_t streamed;
-  int32_t score;
-} pair;
-
-typedef struct offer {
-  uint32_t row, position;
-  knn_bounds bounds;
-  float *held_reach; /* where the panel keeps this row's reach, if it is held */
-} offer;
+typedef struct pair_queue {
+  size_t count;
+  uint32_t place[QUEUE_SIZE]; /* of the held row, in its block */
+  uint32_t held[QUEUE_SIZE], streamed[QUEUE_SIZE];
+  int32_t score[QUEUE_SIZE];
+  knn_bounds bounds[QUEUE_SIZE];
+} pair_queue;
 
 struct knn_scan_worker {
   knn_tile tile;
@@ -28,9 +23,8 @@ struct knn_scan_worker {
   knn_meeting meeting;
   bool held_seek, streamed_seek;
   const knn_codes *held_full, *streamed_full;
-  size_t queued;
-  pair queue[QUEUE_SIZE];
-  offer offers[2 * QUEUE_SIZE];
+  knn_gathered gathered;
+  pair_queue queue;
 };
 
 knn_scan_worker *knn_block_worker(knn_scan *scan, int worker) {
@@ -54,47 +48,54 @@ static float *held_reach(knn_scan_worker *worker, size_t held) {
   return &worker->panels.terms[held / KNN_PANEL_ROWS].reach[held % KNN_PANEL_ROWS];
 }
 
-/* Turns the queued pairs into offers to the rows that could use them. */
-static size_t bound_pairs(knn_scan_worker *worker) {
+static void bound_pairs(knn_scan_worker *worker) {
   const knn_scan *scan = worker->scan;
-  size_t count = 0;
-  for (size_t i = 0; i < worker->queued; i++) {
-    pair next = worker->queue[i];
-    uint32_t held = knn_span_row(worker->meeting.held, next.held);
-    const knn_terms *x = knn_codes_terms(worker->held_full, held);
-    const knn_terms *y = knn_codes_terms(worker->streamed_full, next.streamed);
-    if (scan->basis.width)
-      next.score = scan->coder.kernel->product(knn_codes_row(worker->held_full, held), x->sum,
-                                               knn_codes_row(worker->streamed_full, next.streamed),
-                                               worker->held_full->stride);
-    knn_bounds bounds = knn_bounds_of(scan->coder.form, next.score, x, y);
-    if (worker->held_seek) {
-      float *reach = held_reach(worker, next.held);
-      worker->offers[count] = (offer){held, next.streamed, bounds, reach};
-      count += bounds.lower <= *reach;
-    }
-    if (worker->streamed_seek) {
-      worker->offers[count] = (offer){next.streamed, held, bounds, NULL};
-      count += bounds.lower <= knn_lists_reach(&scan->lists, next.streamed);
-    }
+  pair_queue *queue = &worker->queue;
+  knn_codes held = *worker->held_full;
+  knn_codes streamed = *worker->streamed_full;
+  for (size_t i = 0; scan->basis.width && i < queue->count; i++)
+    queue->score[i] = scan->coder.kernel->product(
+        knn_codes_row(&held, queue->held[i]), knn_codes_terms(&held, queue->held[i])->sum,
+        knn_codes_row(&streamed, queue->streamed[i]), held.stride);
+  for (size_t i = 0; i < queue->count; i++)
+    queue->bounds[i] =
+        knn_bounds_of(scan->coder.form, queue->score[i], knn_codes_terms(&held, queue->held[i]),
+                      knn_codes_terms(&streamed, queue->streamed[i]));
+}
+
+/* Offers each queued pair to its end in `rows`, if that could use it. Returns a bit for each that
+ * was offered. The passes are separate so that no load waits for a store or for a cache miss. */
+static uint64_t offer_pairs(knn_scan_worker *worker, const uint32_t *rows, const uint32_t *others) {
+  knn_lists *lists = &worker->scan->lists;
+  const pair_queue *queue = &worker->queue;
+  uint64_t useful = 0;
+  for (size_t i = 0; i < queue->count; i++)
+    useful |= (uint64_t)(queue->bounds[i].lower <= knn_lists_reach(lists, rows[i])) << i;
+  for (uint64_t left = useful; left; left &= left - 1)
+    knn_prefetch_to_write(knn_lists_row(lists, rows[__builtin_ctzll(left)]));
+  for (uint64_t left = useful; left; left &= left - 1) {
+    const knn_list *list = knn_lists_row(lists, rows[__builtin_ctzll(left)]);
+    knn_prefetch_to_write(list->candidates + list->count);
   }
-  return count;
+  for (uint64_t left = useful; left; left &= left - 1) {
+    int i = __builtin_ctzll(left);
+    knn_lists_add(lists, &worker->refiner, rows[i], others[i], queue->bounds[i]);
+  }
+  return useful;
 }
 
 static void drain(knn_scan_worker *worker) {
-  knn_lists *lists = &worker->scan->lists;
-  size_t count = bound_pairs(worker);
-  worker->queued = 0;
-  for (size_t i = 0; i < count; i++) {
-    const knn_list *list = knn_lists_row(lists, worker->offers[i].row);
-    __builtin_prefetch(list->candidates + list->count, 1);
+  pair_queue *queue = &worker->queue;
+  bound_pairs(worker);
+  if (worker->streamed_seek) offer_pairs(worker, queue->streamed, queue->held);
+  if (worker->held_seek) {
+    for (uint64_t left = offer_pairs(worker, queue->held, queue->streamed); left;
+         left &= left - 1) {
+      int i = __builtin_ctzll(left);
+      *held_reach(worker, queue->place[i]) = knn_lists_reach(&worker->scan->lists, queue->held[i]);
+    }
   }
-  for (size_t i = 0; i < count; i++) {
-    const offer *next = &worker->offers[i];
-    if (next->bounds.lower > knn_lists_reach(lists, next->row)) continue;
-    float reach = knn_lists_add(lists, &worker->refiner, next->row, next->position, next->bounds);
-    if (next->held_reach) *next->held_reach = reach;
-  }
+  queue->count = 0;
 }
 
 static bool may_meet(const knn_scan_worker *worker, uint32_t held, uint32_t streamed) {
@@ -104,27 +105,36 @@ static bool may_meet(const knn_scan_worker *worker, uint32_t held, uint32_t stre
   return knn_groups_allow(problem, r, s) && s != knn_twin_of(problem, r);
 }
 
-/* Queues the hits of the tile's row `i`, which is the streamed span's row `index`. */
-static void queue_hits(knn_scan_worker *worker, size_t panel, size_t i, size_t index) {
+/* Queues the hits of the tile's row `i`, which is the streamed span's row `index`. Returns whether
+ * that drained the queue. */
+static bool queue_hits(knn_scan_worker *worker, size_t panel, size_t i, size_t index) {
   const knn_meeting *meeting = &worker->meeting;
+  pair_queue *queue = &worker->queue;
   size_t first = panel * KNN_PANEL_ROWS;
   size_t end = meeting->held.count;
-  if (meeting->flow == KNN_BOTH_SEEK_ONCE) {
-    size_t place = meeting->streamed.first + index;
-    end = knn_min(end, knn_left(place, meeting->held.first));
-  }
+  if (meeting->flow == KNN_BOTH_SEEK_ONCE)
+    end = knn_min(end, knn_left(meeting->streamed.first + index, meeting->held.first));
+  uint64_t hits = worker->tile.hits[i];
+  if (end < first + KNN_PANEL_ROWS) hits &= ((uint64_t)1 << knn_left(end, first)) - 1;
   uint32_t streamed = knn_span_row(meeting->streamed, index);
-  for (uint64_t hits = worker->tile.hits[i]; hits; hits &= hits - 1) {
+  bool drained = false;
+  size_t count = queue->count;
+  for (; hits; hits &= hits - 1) {
     size_t j = (size_t)__builtin_ctzll(hits);
-    if (first + j >= end) break;
-    worker->queue[worker->queued] =
-        (pair){(uint32_t)(first + j), streamed, worker->tile.scores[i][j]};
-    worker->queued += may_meet(worker, knn_span_row(meeting->held, first + j), streamed);
+    uint32_t held = knn_span_row(meeting->held, first + j);
+    if (!may_meet(worker, held, streamed)) continue;
+    queue->place[count] = (uint32_t)(first + j);
+    queue->held[count] = held;
+    queue->streamed[count] = streamed;
+    queue->score[count] = worker->tile.scores[i][j];
+    if (++count < QUEUE_SIZE) continue;
+    queue->count = count;
+    drain(worker);
+    drained = true;
+    count = 0;
   }
-  const knn_scan *scan = worker->scan;
-  if (worker->streamed_seek) __builtin_prefetch(knn_lists_row(&scan->lists, streamed), 1);
-  if (scan->basis.width)
-    knn_prefetch(knn_codes_row(worker->streamed_full, streamed), worker->streamed_full->stride);
+  queue->count = count;
+  return drained;
 }
 
 static void load_streamed_reach(knn_scan_worker *worker, size_t offset, size_t count) {
@@ -139,8 +149,9 @@ static void meet_tile(knn_scan_worker *worker, const knn_codes *codes, size_t of
   const knn_coder *coder = &worker->scan->coder;
   const knn_meeting *meeting = &worker->meeting;
   knn_panels *panels = &worker->panels;
-  size_t count = knn_panels_stream(panels, codes, meeting->streamed, offset, &worker->tile);
+  size_t count = knn_tile_load(&worker->tile, &worker->gathered, codes, meeting->streamed, offset);
   uint32_t present = UINT32_MAX >> (KNN_TILE_ROWS - count);
+  uint32_t fetched = worker->scan->basis.width ? 0 : present;
   bool stale = true;
   for (size_t panel = 0; panel < panels->count; panel++) {
     if (meeting->flow == KNN_BOTH_SEEK_ONCE &&
@@ -150,11 +161,15 @@ static void meet_tile(knn_scan_worker *worker, const knn_codes *codes, size_t of
     stale = false;
     knn_panels_score(panels, coder, panel, &worker->tile);
     uint32_t rows = coder->kernel->sift(coder->form, &worker->tile, &panels->terms[panel]);
-    for (rows &= present; rows; rows &= rows - 1) {
+    rows &= present;
+    for (uint32_t left = rows & ~fetched; left; left &= left - 1) {
+      size_t row = knn_span_row(meeting->streamed, offset + (size_t)__builtin_ctz(left));
+      knn_prefetch(knn_codes_row(worker->streamed_full, row), worker->streamed_full->stride);
+    }
+    fetched |= rows;
+    for (; rows; rows &= rows - 1) {
       size_t i = (size_t)__builtin_ctz(rows);
-      queue_hits(worker, panel, i, offset + i);
-      if (worker->queued < QUEUE_TARGET) continue;
-      drain(worker);
+      if (!queue_hits(worker, panel, i, offset + i)) continue;
       stale = true;
       if (!knn_poll(worker->scan->ctx, worker->refiner.worker)) return;
     }
@@ -174,7 +189,9 @@ void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
   const knn_codes *held = held_seek ? knn_scan_r_codes(scan) : knn_scan_s_codes(scan);
   const knn_codes *streamed = held_seek ? knn_scan_s_codes(scan) : knn_scan_r_codes(scan);
 
-  if (!knn_panels_pack(scan->ctx, &worker->panels, &scan->coder, held, meeting->held)) return;
+  if (!knn_panels_pack(scan->ctx, &worker->panels, &scan->coder, held, meeting->held) ||
+      !knn_gathered_reserve(scan->ctx, &worker->gathered, streamed))
+    return;
   for (size_t i = 0; i < worker->panels.count * KNN_PANEL_ROWS; i++)
     *held_reach(worker, i) = held_seek && i < meeting->held.count
                                  ? knn_lists_reach(&scan->lists, knn_span_row(meeting->held, i))
@@ -196,5 +213,6 @@ void knn_block_worker_free(knn_scan_worker *worker) {
   if (!worker) return;
   knn_probe_free(&worker->refiner.probe);
   knn_panels_free(&worker->panels);
+  knn_gathered_free(&worker->gathered);
   knn_free(worker);
 }

@@ -2,43 +2,44 @@
 
 #include "base/memory.h"
 
-/* Under a radius a larger k is taken for a safety cap, which few lists will meet. */
-#define LARGEST_K_UNDER_RADIUS ((size_t)256)
-
+#define SORTED_UPPERS ((size_t)64)
 #define ROWS_PER_TASK ((size_t)4096)
 
 /* A list of this many has room for k and for enough more that it is seldom tidied. */
-static size_t needed_capacity(const knn_lists *lists) {
-  return 2 * lists->limit + 12;
+static size_t needed_capacity(size_t k) {
+  return 2 * k + 12;
 }
 
 /* Past this the bounds are too loose to be worth waiting on. */
 static size_t useful_capacity(const knn_lists *lists) {
-  return 6 * lists->limit + 32;
+  return 4 * lists->limit + 48;
 }
 
-static size_t header_bytes(const knn_lists *lists) {
-  return knn_round_up(offsetof(knn_list, uppers) + lists->tracked * sizeof(float), 8);
+static size_t header_bytes(size_t tracked) {
+  return knn_round_up(offsetof(knn_list, uppers) + tracked * sizeof(float), 8);
+}
+
+size_t knn_lists_bytes_for(size_t k) {
+  return knn_round_up(header_bytes(k) + needed_capacity(k) * sizeof(knn_candidate), KNN_LINE);
 }
 
 static knn_candidate *inner_room(const knn_lists *lists, knn_list *list) {
-  return (knn_candidate *)(void *)((uint8_t *)list + header_bytes(lists));
+  return (knn_candidate *)(void *)((uint8_t *)list + header_bytes(lists->tracked));
 }
 
 void knn_lists_init(knn_lists *lists, knn_context *ctx, const knn_problem *problem,
                     const knn_coder *coder) {
   size_t limit = knn_list_limit(problem);
   bool seldom_full = limit == problem->s.count ||
-                     (isfinite(problem->options.radius) && limit > LARGEST_K_UNDER_RADIUS);
+                     (isfinite(problem->options.radius) && limit > KNN_LARGEST_K_UNDER_RADIUS);
   *lists = (knn_lists){.ctx = ctx,
                        .problem = problem,
                        .coder = coder,
                        .limit = limit,
                        .tracked = seldom_full ? 0 : limit,
                        .floor = knn_coder_key(coder, problem->options.min_distance)};
-  size_t room = seldom_full ? 4 : knn_min(needed_capacity(lists), problem->s.count);
-  lists->list_bytes = knn_round_up(header_bytes(lists) + room * sizeof(knn_candidate), KNN_LINE);
-  lists->room = (lists->list_bytes - header_bytes(lists)) / sizeof(knn_candidate);
+  lists->list_bytes = seldom_full ? KNN_LINE : knn_lists_bytes_for(limit);
+  lists->room = (lists->list_bytes - header_bytes(lists->tracked)) / sizeof(knn_candidate);
 }
 
 static void set_reach(knn_lists *lists, size_t row, float reach) {
@@ -88,14 +89,12 @@ void knn_lists_restrict(knn_lists *lists, size_t row, double distance) {
 /* Puts `upper` in the place of the largest. A short heap is kept fully sorted, without a branch. */
 static void replace_largest(float *uppers, size_t count, float upper) {
   size_t hole = 0;
-  if (count <= 32) {
-    float carried = upper;
+  if (count <= SORTED_UPPERS) {
     for (; hole + 1 < count; hole++) {
-      float next = uppers[hole + 1];
-      uppers[hole] = next > carried ? next : carried;
-      carried = next < upper ? next : upper;
+      float lesser = uppers[hole] < upper ? uppers[hole] : upper;
+      uppers[hole] = uppers[hole + 1] > lesser ? uppers[hole + 1] : lesser;
     }
-    uppers[hole] = carried;
+    uppers[hole] = uppers[hole] < upper ? uppers[hole] : upper;
     return;
   }
   for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
@@ -141,7 +140,7 @@ static void cut_to_nearest(knn_lists *lists, knn_refiner *refiner, size_t row) {
 }
 
 static bool grow(knn_lists *lists, knn_list *list) {
-  size_t capacity = knn_min(2 * (size_t)list->capacity, lists->problem->s.count + 1);
+  size_t capacity = knn_min(2 * (size_t)list->capacity, UINT32_MAX);
   bool inner = list->candidates == inner_room(lists, list);
   size_t added = (capacity - (inner ? 0 : list->capacity)) * sizeof(knn_candidate);
   if (inner) added += 2 * KNN_LINE; /* what the allocator keeps */
@@ -161,9 +160,10 @@ static void make_room(knn_lists *lists, knn_refiner *refiner, size_t row) {
   knn_list *list = knn_lists_row(lists, row);
   size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
   atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
-  if (count < list->capacity - list->capacity / 8) return;
+  if (count < list->capacity - list->capacity / 4) return;
   if (list->capacity < useful_capacity(lists) && grow(lists, list)) return;
-  if (list->capacity >= needed_capacity(lists))
+  if (count < list->capacity - list->capacity / 8) return;
+  if (list->capacity >= needed_capacity(lists->limit))
     cut_to_nearest(lists, refiner, row);
   else
     lists->overflowed = true;
@@ -187,19 +187,16 @@ static void add_locked(knn_lists *lists, knn_refiner *refiner, uint32_t row, uin
   /* A pair that might be under min_distance must not tighten the reach. */
   if (!lists->tracked || bounds.upper >= list->uppers[0] || bounds.lower <= lists->floor) return;
   replace_largest(list->uppers, lists->tracked, bounds.upper);
-  float reach = knn_lists_reach(lists, row);
-  set_reach(lists, row, list->uppers[0] < reach ? list->uppers[0] : reach);
+  if (list->uppers[0] < knn_lists_reach(lists, row)) set_reach(lists, row, list->uppers[0]);
 }
 
-float knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
-                    knn_bounds bounds) {
-  if (bounds.upper >= lists->floor) {
-    knn_lock *lock = &knn_lists_row(lists, row)->lock;
-    knn_lock_take(lock);
-    add_locked(lists, refiner, row, position, bounds);
-    knn_lock_release(lock);
-  }
-  return knn_lists_reach(lists, row);
+void knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
+                   knn_bounds bounds) {
+  if (bounds.upper < lists->floor || bounds.lower > knn_lists_reach(lists, row)) return;
+  knn_lock *lock = &knn_lists_row(lists, row)->lock;
+  knn_lock_take(lock);
+  add_locked(lists, refiner, row, position, bounds);
+  knn_lock_release(lock);
 }
 
 size_t knn_lists_length_limit(const knn_lists *lists, size_t row) {

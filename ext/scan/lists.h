@@ -10,6 +10,9 @@
 #include "scan/bounds.h"
 #include "scan/refine.h"
 
+/* Under a radius a larger k is taken for a safety cap, which few lists will meet. */
+#define KNN_LARGEST_K_UNDER_RADIUS ((size_t)256)
+
 typedef struct knn_list {
   knn_lock lock;
   _Atomic uint32_t count;
@@ -39,6 +42,9 @@ typedef struct knn_lists {
 void knn_lists_init(knn_lists *lists, knn_context *ctx, const knn_problem *problem,
                     const knn_coder *coder);
 
+/* What a list of the k nearest takes at first. */
+size_t knn_lists_bytes_for(size_t k);
+
 /* What each row in a window takes at first. */
 static inline size_t knn_lists_row_bytes(const knn_lists *lists) {
   return lists->list_bytes + sizeof(float);
@@ -62,9 +68,9 @@ void knn_lists_forget(knn_lists *lists, size_t row);
 /* Tells a row that no neighbour farther than `distance` is wanted. Not during a scan. */
 void knn_lists_restrict(knn_lists *lists, size_t row, double distance);
 
-/* Adds an eligible row of S, not the row's twin, and returns the reach afterwards. */
-float knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
-                    knn_bounds bounds);
+/* Adds an eligible row of S, not the row's twin. */
+void knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
+                   knn_bounds bounds);
 
 /* An upper limit on the length of the row's finished list. */
 size_t knn_lists_length_limit(const knn_lists *lists, size_t row);

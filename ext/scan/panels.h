@@ -5,14 +5,12 @@
 #include "base/sort.h"
 #include "scan/codes.h"
 
-/* One worker's. All zero is empty. */
+/* All zero is empty. */
 typedef struct knn_panels {
   size_t count, panel_bytes;
   uint8_t *bytes;
   knn_panel_terms *terms; /* their reaches are the caller's to set */
-  int8_t *gathered;       /* streamed rows that were not side by side */
-  size_t bytes_capacity, terms_capacity, gathered_capacity;
-  knn_terms gathered_terms[KNN_TILE_ROWS];
+  size_t bytes_capacity, terms_capacity;
 } knn_panels;
 
 /* How many rows to hold at once so that their panels stay in cache. */
@@ -21,16 +19,28 @@ size_t knn_panels_best_rows(size_t stride);
 bool knn_panels_pack(knn_context *ctx, knn_panels *panels, const knn_coder *coder,
                      const knn_codes *codes, knn_span rows);
 
-/* Points the tile at the span's rows from `offset`, as many as it takes, and returns their count.
- * Their codes have the same stride as the held rows'. */
-size_t knn_panels_stream(knn_panels *panels, const knn_codes *codes, knn_span rows, size_t offset,
-                         knn_tile *tile);
-
+/* The tile's codes have the same stride as the held rows'. */
 static inline void knn_panels_score(const knn_panels *panels, const knn_coder *coder, size_t panel,
                                     knn_tile *tile) {
   coder->kernel->score[coder->form](tile, panels->bytes + panel * panels->panel_bytes);
 }
 
 void knn_panels_free(knn_panels *panels);
+
+/* Where streamed rows are copied when they do not lie side by side. All zero is empty. */
+typedef struct knn_gathered {
+  int8_t *codes;
+  size_t capacity;
+  knn_terms terms[KNN_TILE_ROWS];
+} knn_gathered;
+
+bool knn_gathered_reserve(knn_context *ctx, knn_gathered *gathered, const knn_codes *codes);
+
+/* Points the tile at the span's rows from `offset`, as many as it takes, and returns their count.
+ */
+size_t knn_tile_load(knn_tile *tile, knn_gathered *gathered, const knn_codes *codes, knn_span rows,
+                     size_t offset);
+
+void knn_gathered_free(knn_gathered *gathered);
 
 #endif

@@ -8,12 +8,24 @@
 #define BYTES_AHEAD ((size_t)2048)
 #define ROWS_PER_POLL ((size_t)256)
 
+/* A bit for each of the next 64 candidates that is within `reach`. Moving candidates by these bits
+ * keeps each store's address from waiting on a load, which some CPUs pay dearly for. */
+static uint64_t mark_within(const knn_candidate *candidates, size_t count, float reach) {
+  uint64_t marks = 0;
+  for (size_t i = knn_min(count, 64); i-- > 0;) marks = 2 * marks + (candidates[i].lower <= reach);
+  return marks;
+}
+
 size_t knn_candidates_within(knn_candidate *candidates, size_t count, float reach) {
   size_t kept = 0;
-  for (size_t i = 0; i < count; i++) {
-    knn_candidate candidate = candidates[i];
-    candidates[kept] = candidate;
-    kept += candidate.lower <= reach;
+  for (size_t first = 0; first < count; first += 64) {
+    for (uint64_t marks = mark_within(candidates + first, count - first, reach); marks;
+         marks &= marks - 1) {
+      knn_candidate *found = &candidates[first + (size_t)__builtin_ctzll(marks)];
+      knn_candidate displaced = candidates[kept];
+      candidates[kept++] = *found;
+      *found = displaced;
+    }
   }
   return kept;
 }
@@ -34,14 +46,7 @@ static size_t promote_likeliest(knn_candidate *candidates, size_t count, size_t 
     low = below < wanted ? middle : low;
     high = below < wanted ? high : middle;
   }
-  size_t front = 0;
-  for (size_t i = 0; i < count; i++) {
-    knn_candidate candidate = candidates[i];
-    candidates[i] = candidates[front];
-    candidates[front] = candidate;
-    front += candidate.lower <= high;
-  }
-  return front;
+  return knn_candidates_within(candidates, count, high);
 }
 
 static void measure_all(knn_refiner *refiner, const knn_candidate *candidates, size_t count,

@@ -20,7 +20,7 @@ typedef struct knn_refiner {
 } knn_refiner;
 
 /* Moves to the front, in order, the candidates whose lower bound is within `reach`, and returns
- * their count. The others are lost. */
+ * their count. */
 size_t knn_candidates_within(knn_candidate *candidates, size_t count, float reach);
 
 /* Offers `nearest` every candidate that could get in. The candidates are left in disorder. */

@@ -15,7 +15,7 @@
 #define BATCH_BYTES ((size_t)4 << 20)
 
 /* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
-#define COMFORT_BYTES ((size_t)24 << 20)
+#define COMFORT_BYTES ((size_t)32 << 20)
 
 bool knn_scan_open(knn_scan *scan, knn_context *ctx, const knn_problem *problem, size_t memory,
                    double pairs, knn_stats *stats) {

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "strategy/bnlj.h"
 #include "strategy/copies.h"
+#include "strategy/seeding.h"
 
 #define FIRST_BATCH_ROWS ((size_t)512) /* for each thread */
 #define LAST_BATCH_ROWS ((size_t)4096)
@@ -12,6 +13,9 @@
 #define FEWEST_ROWS_TO_CODE 4
 
 #define GROUP_TRIALS 2048
+
+#define SEEDING_CELL_ROWS ((size_t)512)
+#define SEEDING_SHARE 0.1
 
 static bool by_group(const knn_problem *problem) {
   return problem->options.group_rule == KNN_GROUP_SAME;
@@ -88,6 +92,21 @@ bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful) {
   return knn_scan_run(scan, &(knn_meeting){rows, useful, KNN_HELD_SEEK}, 1);
 }
 
+static bool begin_window(knn_exact *exact, size_t first, size_t count) {
+  knn_scan *scan = exact->scan;
+  const knn_problem *problem = scan->problem;
+  if (!knn_scan_begin(scan, first, count)) return false;
+  size_t useful = exact->useful.count;
+  size_t cell_rows = knn_min(SEEDING_CELL_ROWS, useful / 64);
+  if (!scan->lists.tracked || 4 * scan->lists.limit > cell_rows || by_group(problem) ||
+      scan->coder.form >= KNN_FORM_ABSOLUTE)
+    return true;
+  size_t cells = useful / cell_rows;
+  if (knn_cells_pairs(useful, cells) > SEEDING_SHARE * knn_exact_pairs(problem)) return true;
+  return (exact->cells.count || knn_cells_build(&exact->cells, scan, exact->useful, cells)) &&
+         knn_seed(scan, &exact->cells, exact->symmetric);
+}
+
 /* Lets some rows from `first` meet all that they have yet to. */
 static bool scan_more(knn_exact *exact, size_t first) {
   knn_scan *scan = exact->scan;
@@ -97,7 +116,7 @@ static bool scan_more(knn_exact *exact, size_t first) {
   size_t wanted = by_group(problem) ? left : knn_min(exact->batch_rows, left);
   knn_span rows = {NULL, first, exact->symmetric ? wanted : knn_min(wanted, exact->window_rows)};
   if ((!exact->symmetric || first == 0) &&
-      !knn_scan_begin(scan, first, exact->symmetric ? left : rows.count))
+      !begin_window(exact, first, exact->symmetric ? left : rows.count))
     return false;
   double pairs = (double)left * (double)(exact->symmetric ? left / 2 : exact->useful.count);
   knn_progress_expect(&scan->ctx->progress, (uint64_t)pairs);
@@ -126,6 +145,7 @@ bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch) {
 }
 
 void knn_exact_close(knn_exact *exact) {
+  knn_cells_free(&exact->cells);
   knn_free(exact->order);
 }
 

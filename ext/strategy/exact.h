@@ -4,7 +4,7 @@
 #define KNN_STRATEGY_EXACT_H
 
 #include "base/plan.h"
-#include "scan/scan.h"
+#include "strategy/cells.h"
 
 /* The schedule, which the inexact strategies also fall back on. */
 typedef struct knn_exact {
@@ -15,6 +15,7 @@ typedef struct knn_exact {
   size_t window_rows; /* otherwise, the most in a window */
   size_t batch_rows;  /* grows, so that the first rows come soon */
   size_t scanned;     /* rows of R before this have met everything */
+  knn_cells cells;    /* for seeding, if that pays */
 } knn_exact;
 
 /* Close the schedule even if this fails. */

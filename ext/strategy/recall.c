@@ -101,36 +101,29 @@ bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t
 }
 
 /* Both lists are in one order, and the true neighbours that were met lead the found list. */
-static size_t count_found(const knn_neighbour *truth, size_t wanted, const knn_neighbour *list,
-                          size_t length) {
+size_t knn_recall_count(const knn_neighbour *truth, size_t wanted, const knn_neighbour *list,
+                        size_t length) {
   size_t found = 0;
   for (size_t i = 0; i < wanted && found < length; i++)
     found += truth[i].position == list[found].position;
   return found;
 }
 
-static tally measure(const knn_recall *recall, size_t first, size_t end) {
-  const knn_batch *truth = &recall->truth;
-  knn_batch lists = {0};
-  tally sums = {0};
-  if (knn_scan_collect(recall->scan, (knn_span){recall->rows, first, end - first}, &lists))
-    for (size_t i = first; i < end; i++)
-      add_row(&sums,
-              (double)count_found(knn_batch_list(truth, i), truth->lengths[i],
-                                  knn_batch_list(&lists, i - first), lists.lengths[i - first]),
-              truth->lengths[i]);
-  knn_batch_free(&lists);
-  return sums;
-}
-
-bool knn_recall_reached(const knn_recall *recall) {
-  return surely_reaches(measure(recall, 0, recall->steering),
-                        recall->scan->problem->options.recall);
-}
-
 double knn_recall_estimate(const knn_recall *recall) {
-  tally sums = measure(recall, recall->steering, recall->count);
-  return sums.wanted > 0 ? sums.found / sums.wanted : 1;
+  const knn_batch *truth = &recall->truth;
+  knn_span held_out = {recall->rows, recall->steering, recall->count - recall->steering};
+  knn_batch lists = {0};
+  size_t found = 0;
+  size_t wanted = 0;
+  if (knn_scan_collect(recall->scan, held_out, &lists)) {
+    for (size_t i = 0, row = held_out.first; i < held_out.count; i++, row++) {
+      found += knn_recall_count(knn_batch_list(truth, row), truth->lengths[row],
+                                knn_batch_list(&lists, i), lists.lengths[i]);
+      wanted += truth->lengths[row];
+    }
+  }
+  knn_batch_free(&lists);
+  return wanted ? (double)found / (double)wanted : 1;
 }
 
 double knn_recall_short_share(const knn_recall *recall) {

@@ -25,8 +25,9 @@ bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, bool 
  * the target with 99% confidence, or to UINT32_MAX if the sample cannot show that. */
 bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t *level);
 
-/* Whether the lists as they stand reach the target, with the same confidence. False on an error. */
-bool knn_recall_reached(const knn_recall *recall);
+/* How many of a row's true neighbours its list has. */
+size_t knn_recall_count(const knn_neighbour *truth, size_t wanted, const knn_neighbour *list,
+                        size_t length);
 
 /* The recall of the held-out rows' lists as they stand. */
 double knn_recall_estimate(const knn_recall *recall);
