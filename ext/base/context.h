@@ -32,8 +32,9 @@ typedef struct knn_context {
   const knn_host *calls;
   void *host;
   int threads;
-  uint64_t memory;  /* the budget, in bytes */
-  uint64_t spooled; /* the part of it that spools now hold */
+  uint64_t memory;   /* the budget, in bytes */
+  uint64_t spooled;  /* the part of it that spools now hold */
+  uint64_t reserved; /* the part that running plans may use */
   double next_poll;
   knn_progress progress;
   _Atomic knn_status status;

@@ -70,8 +70,9 @@ knn_options knn_default_options(void);
 typedef struct knn_problem {
   knn_options options;
   knn_rows r, s;
-  bool same;             /* R and S are the same rows, and each is its own twin */
-  const uint32_t *twins; /* otherwise each R row's twin or KNN_NO_ROW; NULL if none has one */
+  bool same;                   /* R and S are the same rows, and each is its own twin */
+  const uint32_t *twins;       /* otherwise each R row's twin or KNN_NO_ROW; NULL if none has one */
+  const struct knn_grid *grid; /* under NPsim; cut from all of S, though `s` may be a slice */
 } knn_problem;
 
 static inline uint32_t knn_twin_of(const knn_problem *problem, size_t r) {

@@ -20,7 +20,7 @@ void knn_progress_start(knn_progress *progress) {
 }
 
 void knn_progress_expect(knn_progress *progress, uint64_t remaining) {
-  progress->total = atomic_load(&progress->done) + remaining;
+  progress->total = atomic_load(&progress->done) + remaining + progress->later;
 }
 
 void knn_progress_draw(knn_progress *progress, double now) {

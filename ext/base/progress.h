@@ -9,6 +9,7 @@
 typedef struct knn_progress {
   bool shown;
   uint64_t total;
+  uint64_t later; /* work in passes yet to start, which each estimate leaves out */
   _Atomic uint64_t done;
   double started, drawn;
 } knn_progress;

@@ -56,7 +56,8 @@ bool knn_spool_spill(knn_context *ctx, knn_spool *spool) {
 static bool make_room(knn_context *ctx, knn_spool *spool, size_t size) {
   uint64_t share = (uint64_t)(BUDGET_SHARE * (double)ctx->memory);
   uint64_t others = ctx->spooled - spool->capacity;
-  size_t allowed = knn_max(share > others ? share - others : 0, PIECE_SIZE);
+  share = knn_min(share, knn_left(ctx->memory, ctx->reserved));
+  size_t allowed = knn_max(knn_left(share, others), PIECE_SIZE);
   if (spool->file || spool->size + size > allowed) return knn_spool_spill(ctx, spool);
   /* Near the limit small steps leave the other spools room; far from it large ones save moves. */
   size_t step = spool->capacity < allowed / 8 ? spool->capacity : spool->capacity / 8;

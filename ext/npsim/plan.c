@@ -19,7 +19,7 @@ typedef struct npsim_plan {
   knn_context *ctx;
   const knn_problem *problem;
   knn_stats *stats;
-  knn_grid *own_grid;
+
   knn_npsim_index index;
   uint64_t *by_group; /* under KNN_GROUP_SAME, each row of S as group << 32 | position, sorted */
   knn_npsim_search *searches;
@@ -151,7 +151,7 @@ static void close_plan(knn_plan *base) {
   knn_free(plan->searches);
   knn_free(plan->by_group);
   knn_npsim_index_free(&plan->index);
-  knn_grid_close(plan->own_grid);
+
   knn_free(plan);
 }
 
@@ -189,28 +189,15 @@ static bool prepare(npsim_plan *plan, const knn_grid *grid, size_t memory) {
   return knn_ok(ctx);
 }
 
-knn_plan *knn_npsim_open_on(knn_context *ctx, const knn_problem *problem, const knn_grid *grid,
-                            size_t memory, knn_stats *stats) {
+knn_plan *knn_npsim_open(knn_context *ctx, const knn_problem *problem, size_t memory,
+                         knn_stats *stats) {
   npsim_plan *plan = knn_alloc(ctx, 1, sizeof *plan);
   if (!plan) return NULL;
   plan->base = (knn_plan){next_batch, close_plan};
   plan->ctx = ctx;
   plan->problem = problem;
   plan->stats = stats;
-  if (prepare(plan, grid, memory)) return &plan->base;
+  if (prepare(plan, problem->grid, memory)) return &plan->base;
   close_plan(&plan->base);
   return NULL;
-}
-
-knn_plan *knn_npsim_open(knn_context *ctx, const knn_problem *problem, size_t memory,
-                         knn_stats *stats) {
-  knn_grid *grid = knn_grid_build(ctx, &problem->options, &problem->s, memory);
-  if (!grid) return NULL;
-  knn_plan *plan =
-      knn_npsim_open_on(ctx, problem, grid, knn_left(memory, knn_grid_bytes(grid)), stats);
-  if (plan)
-    ((npsim_plan *)plan)->own_grid = grid;
-  else
-    knn_grid_close(grid);
-  return plan;
 }

@@ -15,7 +15,6 @@ typedef struct nested_loop {
   knn_context *ctx;
   const knn_problem *problem;
   const knn_kernel *kernel;
-  knn_grid *grid; /* under NPsim */
   knn_stats *stats;
   knn_batch *batch;
   size_t batch_rows;
@@ -29,8 +28,8 @@ typedef struct outer_row {
 
 static void prepare_row(const nested_loop *loop, outer_row *row, size_t r) {
   const knn_problem *problem = loop->problem;
-  if (loop->grid) {
-    if (knn_npsim_point_init(loop->ctx, &row->point, loop->kernel, loop->grid))
+  if (loop->problem->grid) {
+    if (knn_npsim_point_init(loop->ctx, &row->point, loop->kernel, loop->problem->grid))
       knn_npsim_point_place(&row->point, problem->r.shape.type, knn_row(&problem->r, r));
   } else if (knn_probe_init(loop->ctx, &row->probe, loop->kernel, problem->options.metric,
                             problem->s.shape)) {
@@ -40,7 +39,8 @@ static void prepare_row(const nested_loop *loop, outer_row *row, size_t r) {
 
 static double distance_to(const nested_loop *loop, const outer_row *row, size_t s) {
   const void *vector = knn_row(&loop->problem->s, s);
-  return loop->grid ? knn_npsim_distance(&row->point, vector) : knn_measure(&row->probe, vector);
+  return loop->problem->grid ? knn_npsim_distance(&row->point, vector)
+                             : knn_measure(&row->probe, vector);
 }
 
 static void meet_all(nested_loop *loop, size_t first, size_t count, const outer_row *rows,
@@ -91,7 +91,6 @@ static bool next_batch(knn_plan *plan, size_t first, knn_batch *batch) {
 }
 
 static void close_plan(knn_plan *plan) {
-  knn_grid_close(((nested_loop *)plan)->grid);
   knn_free(plan);
 }
 
@@ -111,9 +110,5 @@ knn_plan *knn_bnlj_open(knn_context *ctx, const knn_problem *problem, size_t mem
                         .batch_rows = knn_min(busy, knn_min(memory, BATCH_BYTES) / list_bytes + 1)};
   stats->kernel = kernel->id;
   knn_progress_expect(&ctx->progress, problem->r.count * problem->s.count);
-  if (problem->options.metric == KNN_NPSIM)
-    loop->grid = knn_grid_build(ctx, &problem->options, &problem->s, memory);
-  if (knn_ok(ctx)) return &loop->plan;
-  close_plan(&loop->plan);
-  return NULL;
+  return &loop->plan;
 }
