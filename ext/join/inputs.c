@@ -53,31 +53,31 @@ knn_grid *knn_inputs_grid(knn_context *ctx, const knn_inputs *inputs, size_t mem
   return NULL;
 }
 
-bool knn_shelf_init(knn_context *ctx, knn_shelf *shelf, const knn_problem *whole, size_t rows) {
+bool knn_slices_init(knn_context *ctx, knn_slices *slices, const knn_problem *whole, size_t rows) {
   bool grouped = whole->options.group_rule != KNN_GROUP_ANY;
-  *shelf = (knn_shelf){knn_alloc(ctx, rows, knn_shape_bytes(whole->s.shape)),
-                       grouped ? knn_alloc(ctx, rows, sizeof(uint32_t)) : NULL};
+  *slices = (knn_slices){knn_alloc(ctx, rows, knn_shape_bytes(whole->s.shape)),
+                         grouped ? knn_alloc(ctx, rows, sizeof(uint32_t)) : NULL};
   return knn_ok(ctx);
 }
 
-bool knn_shelf_load(knn_context *ctx, knn_shelf *shelf, size_t place, const knn_snapshot *snapshot,
-                    size_t first, size_t count) {
+bool knn_slices_load(knn_context *ctx, knn_slices *slices, size_t place,
+                     const knn_snapshot *snapshot, size_t first, size_t count) {
   size_t row_bytes = knn_shape_bytes(snapshot->shape);
   return knn_spool_read(ctx, &snapshot->vectors, (uint64_t)first * row_bytes,
-                        shelf->vectors + place * row_bytes, count * row_bytes) &&
-         (!shelf->groups ||
+                        slices->vectors + place * row_bytes, count * row_bytes) &&
+         (!slices->groups ||
           knn_spool_read(ctx, &snapshot->groups, (uint64_t)first * sizeof(uint32_t),
-                         shelf->groups + place, count * sizeof(uint32_t)));
+                         slices->groups + place, count * sizeof(uint32_t)));
 }
 
-knn_rows knn_shelf_rows(const knn_shelf *shelf, knn_shape shape, size_t place, size_t count) {
-  return (knn_rows){shape, count, shelf->vectors + place * knn_shape_bytes(shape),
-                    shelf->groups ? shelf->groups + place : NULL};
+knn_rows knn_slices_rows(const knn_slices *slices, knn_shape shape, size_t place, size_t count) {
+  return (knn_rows){shape, count, slices->vectors + place * knn_shape_bytes(shape),
+                    slices->groups ? slices->groups + place : NULL};
 }
 
-void knn_shelf_free(knn_shelf *shelf) {
-  knn_free(shelf->vectors);
-  knn_free(shelf->groups);
+void knn_slices_free(knn_slices *slices) {
+  knn_free(slices->vectors);
+  knn_free(slices->groups);
 }
 
 bool knn_inputs_twins(knn_context *ctx, const knn_inputs *inputs, size_t first, size_t count,

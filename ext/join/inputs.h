@@ -19,21 +19,21 @@ bool knn_inputs_spill(knn_context *ctx, knn_inputs *inputs);
 knn_grid *knn_inputs_grid(knn_context *ctx, const knn_inputs *inputs, size_t memory);
 
 /* Room for slices, side by side. */
-typedef struct knn_shelf {
+typedef struct knn_slices {
   uint8_t *vectors;
   uint32_t *groups; /* NULL without `group_by` */
-} knn_shelf;
+} knn_slices;
 
-/* Free the shelf even if this fails. */
-bool knn_shelf_init(knn_context *ctx, knn_shelf *shelf, const knn_problem *whole, size_t rows);
+/* Free the slices even if this fails. */
+bool knn_slices_init(knn_context *ctx, knn_slices *slices, const knn_problem *whole, size_t rows);
 
-/* Reads `count` of a snapshot's rows, from `first`, to the shelf's rows from `place`. */
-bool knn_shelf_load(knn_context *ctx, knn_shelf *shelf, size_t place, const knn_snapshot *snapshot,
-                    size_t first, size_t count);
+/* Reads `count` of a snapshot's rows, from `first`, to the rows from `place`. */
+bool knn_slices_load(knn_context *ctx, knn_slices *slices, size_t place,
+                     const knn_snapshot *snapshot, size_t first, size_t count);
 
-knn_rows knn_shelf_rows(const knn_shelf *shelf, knn_shape shape, size_t place, size_t count);
+knn_rows knn_slices_rows(const knn_slices *slices, knn_shape shape, size_t place, size_t count);
 
-void knn_shelf_free(knn_shelf *shelf);
+void knn_slices_free(knn_slices *slices);
 
 /* Writes the twins of `count` rows of R from `first`, as positions in all of S. */
 bool knn_inputs_twins(knn_context *ctx, const knn_inputs *inputs, size_t first, size_t count,

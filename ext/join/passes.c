@@ -13,7 +13,7 @@
 #define BATCH_BYTES ((size_t)1 << 20)
 #define ROWS_PER_POLL ((size_t)256)
 
-/* Rows of R on the shelf, and their lists from the passes so far. */
+/* Rows of R in memory, and their lists from the passes so far. */
 typedef struct seekers {
   size_t place, count;
   uint32_t *twins; /* positions in all of S */
@@ -26,8 +26,8 @@ typedef struct passes {
   const knn_inputs *inputs;
   knn_stats *stats;
   knn_slicing slicing;
-  knn_shelf shelf;         /* a slice of R, a slice of S, and the audited rows */
-  size_t r_first;          /* of the slices on the shelf */
+  knn_slices slices;       /* a slice of R, a slice of S, and the audited rows */
+  size_t r_first;          /* of the slices in memory */
   size_t s_first, s_count; /* none, at first */
   seekers slice;
   seekers audit;     /* a sample of the slice, solved exactly to measure an inexact strategy */
@@ -91,7 +91,7 @@ static void peek_reaches(passes *run, knn_stream *stream, size_t count, double *
 
 static knn_problem part_of(const passes *run, size_t place, size_t count) {
   knn_problem part = run->inputs->whole;
-  part.r = part.s = knn_shelf_rows(&run->shelf, part.s.shape, place, count);
+  part.r = part.s = knn_slices_rows(&run->slices, part.s.shape, place, count);
   return part;
 }
 
@@ -137,7 +137,7 @@ static bool load_s(passes *run, size_t first) {
   if (run->s_count && run->s_first == first) return true;
   run->s_first = first;
   run->s_count = knn_min(run->slicing.s_rows, s->count - first);
-  return knn_shelf_load(run->ctx, &run->shelf, run->slicing.r_rows, s, first, run->s_count);
+  return knn_slices_load(run->ctx, &run->slices, run->slicing.r_rows, s, first, run->s_count);
 }
 
 /* Tells the progress bar what the passes after the next one will take. */
@@ -175,8 +175,8 @@ static bool start_audit(passes *run) {
   knn_random_sample(&random, run->slice.count, audit->count, run->audited);
   for (size_t i = 0; i < audit->count; i++) {
     audit->twins[i] = run->slice.twins[run->audited[i]];
-    knn_shelf_load(run->ctx, &run->shelf, audit->place + i, run->inputs->r,
-                   run->r_first + run->audited[i], 1);
+    knn_slices_load(run->ctx, &run->slices, audit->place + i, run->inputs->r,
+                    run->r_first + run->audited[i], 1);
   }
   return knn_ok(run->ctx);
 }
@@ -217,7 +217,7 @@ static bool solve_slice(passes *run, size_t first) {
   run->r_first = first;
   run->slice.count = count;
   knn_stream_free(run->ctx, &run->slice.lists);
-  return knn_shelf_load(run->ctx, &run->shelf, 0, inputs->r, first, count) &&
+  return knn_slices_load(run->ctx, &run->slices, 0, inputs->r, first, count) &&
          knn_inputs_twins(run->ctx, inputs, first, count, run->slice.twins) &&
          (run->slicing.crossing ? cross_slice(run) : seek_slice(run));
 }
@@ -243,7 +243,7 @@ static void close_plan(knn_plan *plan) {
                            &run->next_later};
   for (size_t i = 0; i < sizeof streams / sizeof(knn_stream *); i++)
     knn_stream_free(run->ctx, streams[i]);
-  knn_shelf_free(&run->shelf);
+  knn_slices_free(&run->slices);
   knn_batch_free(&run->found);
   knn_free(run->slice.twins);
   knn_free(run->audit.twins);
@@ -275,7 +275,7 @@ knn_plan *knn_passes_open(knn_context *ctx, const knn_inputs *inputs, size_t mem
                             .count = audited,
                             .twins = knn_alloc(ctx, audited, sizeof(uint32_t))},
                   .audited = knn_alloc(ctx, audited, sizeof(uint32_t))};
-  if (knn_shelf_init(ctx, &run->shelf, whole, run->audit.place + audited)) return &run->plan;
+  if (knn_slices_init(ctx, &run->slices, whole, run->audit.place + audited)) return &run->plan;
   close_plan(&run->plan);
   return NULL;
 }
