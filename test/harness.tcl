@@ -7,6 +7,7 @@ proc env_or {name default} {
 
 set root [file dirname [file dirname [file normalize [info script]]]]
 set build [file normalize [env_or KNNJOIN_BUILD $root/build]]
+set env(KNNJOIN_BUILD) $build
 set extension $build/knnjoin[info sharedlibextension]
 set data [file normalize [env_or KNNJOIN_DATA $root/../shared/data]]
 set instrumented [env_or KNNJOIN_INSTRUMENTED 0]
