@@ -9,6 +9,7 @@
 
 #include "sqlite/functions.h"
 #include "sqlite/join_table.h"
+#include "sqlite/partitions_table.h"
 #include "sqlite/read_table.h"
 
 SQLITE_EXTENSION_INIT1
@@ -25,6 +26,7 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   if (!connection) return SQLITE_NOMEM;
   int code = knn_functions_register(connection);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_join_function);
+  if (code == SQLITE_OK) code = knn_table_register(connection, &knn_partitions_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_read_function);
   knn_connection_release(connection);
   return code;

@@ -117,7 +117,7 @@ static const option_rule rules[KNN_OPTION_COUNT] = {
     {"point", AT(point), KNN_FOR_SEARCH, ALL, WORDS(point_words)},
     {"radius", AT(engine.radius), LISTS, ALL, DISTANCE},
     {"min_distance", AT(engine.min_distance), PAIRS, ALL, DISTANCE},
-    {"group_by", AT(group_by), PAIRS, ALL, read_name, .valid = "a column's name", 1,
+    {"group_by", AT(group_by), SOURCES, ALL, read_name, .valid = "a column's name", 1,
      MAX_VALUE_LENGTH},
     {"group", AT(other_group), PAIRS, ALL, WORDS(group_words)},
     {"recall", AT(engine.recall), LISTS, INEXACT, read_real,
