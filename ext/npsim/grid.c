@@ -185,7 +185,7 @@ bool knn_grid_cut(knn_context *ctx, knn_grid *grid, const knn_rows *columns, siz
   /* More scratch than a quarter of the rows' own size would buy little. */
   size_t useful = knn_max(grid->rows * knn_shape_bytes(grid->shape) / 4, (size_t)32 << 20);
   size_t room = knn_max(2, knn_min(memory, useful) / (job.pitch * sizeof(uint64_t)));
-  size_t shares = knn_min(knn_min((size_t)ctx->threads, total), room / 2);
+  size_t shares = knn_max(1, knn_min(knn_min((size_t)ctx->threads, total), room / 2));
   job.strip = knn_min(knn_min(WIDEST_STRIP, total / shares), room / shares - 1);
   job.scratch = knn_alloc(ctx, shares * (job.strip + 1), job.pitch * sizeof(uint64_t));
   double nanoseconds = NANOSECONDS_PER_VALUE * (double)grid->rows * (double)total;

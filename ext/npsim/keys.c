@@ -59,7 +59,7 @@ uint64_t *knn_keys_sort(knn_context *ctx, int worker, uint64_t *keys, uint64_t *
   if (!varying) return keys;
   int low = __builtin_ctzll(varying);
   size_t bits = (size_t)(64 - __builtin_clzll(varying) - low);
-  size_t passes = knn_divide_up(bits, count < 512 ? 6 : WIDEST_DIGIT);
+  size_t passes = knn_max(1, knn_divide_up(bits, count < 512 ? 6 : WIDEST_DIGIT));
   int width = (int)knn_divide_up(bits, passes);
   for (int shift = low; shift < low + (int)bits; shift += width) {
     if (!sort_by_digit(ctx, worker, keys, spare, count, shift, width)) return NULL;
