@@ -8,7 +8,7 @@ typedef enum content { HOLDS_OTHER, HOLDS_NOTHING, HOLDS_JSON, HOLDS_BLOBS } con
 
 typedef struct column {
   char *name;
-  bool key, hidden, declared_blob;
+  bool key, hidden, meant_for_blobs;
   bool candidate; /* for the vector */
   content content;
 } column;
@@ -55,10 +55,10 @@ static bool list_columns(relation *table) {
   while (knn_job_step(job, list) && knn_reserve(&job->ctx, &table->columns, &table->capacity,
                                                 table->count + 1, sizeof(column))) {
     column *added = &table->columns[table->count++];
-    *added =
-        (column){.key = sqlite3_column_int(list, KEY) > 0,
-                 .hidden = sqlite3_column_int(list, HIDDEN) == 1,
-                 .declared_blob = !sqlite3_strlike("%BLOB%", knn_job_text(job, list, TYPE), 0)};
+    const char *type = knn_job_text(job, list, TYPE);
+    *added = (column){.key = sqlite3_column_int(list, KEY) > 0,
+                      .hidden = sqlite3_column_int(list, HIDDEN) == 1,
+                      .meant_for_blobs = !*type || !sqlite3_strlike("%BLOB%", type, 0)};
     knn_job_copy(job, &added->name, knn_job_text(job, list, NAME));
   }
   sqlite3_finalize(list);
@@ -164,10 +164,10 @@ static size_t mark_candidates(relation *table, const char *group_by) {
 static void inspect_candidates(relation *table) {
   look_at_first_row(table);
   /* Finding that a column is all NULL takes a whole scan, so beside a column of BLOBs only those
-   * declared to hold BLOBs get one. */
+   * declared with no type or as BLOBs get one. */
   bool blobs_seen = best_content(table) == HOLDS_BLOBS;
   for (column *each = table->columns; each < table->columns + table->count; each++)
-    if (each->candidate && each->content == HOLDS_NOTHING && (each->declared_blob || !blobs_seen))
+    if (each->candidate && each->content == HOLDS_NOTHING && (each->meant_for_blobs || !blobs_seen))
       look_further(table, each);
 }
 
@@ -179,7 +179,7 @@ static const char *find_vector_column(relation *table, const char *group_by) {
   size_t rivals = 0;
   for (const column *each = table->columns; each < table->columns + table->count; each++) {
     if (!each->candidate || each->content != best) continue;
-    if (!chosen || (each->declared_blob && !chosen->declared_blob)) chosen = each;
+    if (!chosen || (each->meant_for_blobs && !chosen->meant_for_blobs)) chosen = each;
     knn_word_list_add(&names, each->name);
     rivals++;
   }
