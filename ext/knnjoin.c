@@ -8,6 +8,7 @@
 #include "knnjoin.h"
 
 #include "sqlite/functions.h"
+#include "sqlite/id_order.h"
 #include "sqlite/join_table.h"
 #include "sqlite/partitions_table.h"
 #include "sqlite/read_table.h"
@@ -28,6 +29,7 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_join_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_partitions_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_read_function);
+  if (code == SQLITE_OK) code = knn_id_order_register(db);
   knn_connection_release(connection);
   return code;
 }

@@ -23,27 +23,44 @@ static affinity affinity_of(knn_job *job, const knn_source *source) {
   return contains(type, "%BLOB%") || contains(type, "ANY") ? BLOB_AFFINITY : NUMERIC_AFFINITY;
 }
 
-/* An expression's collation has no name to look up, but a UNION that starts with it uses it. */
-static knn_collation observed_collation(knn_job *job, const knn_source *source) {
+/* SQLite does not say how an expression compares, but a query on it shows that. `format` has one
+ * %s, for a subquery with the group as column g. Returns the first value, or `otherwise`. */
+static int observe(knn_job *job, const knn_source *source, const char *format, int otherwise) {
+  if (!knn_source_enter(job, source)) return otherwise;
   const char *sql = sqlite3_sql(source->rows);
   int length = (int)strlen(sql) - (sql[strlen(sql) - 1] == ';');
   const char *name = knn_job_allocated(job, sqlite3_column_name(source->rows, source->group_index));
-  sqlite3_stmt *probe = knn_job_prepare(
-      job,
-      "SELECT count(*) FROM (SELECT \"%w\" FROM (SELECT * FROM (%.*s\n/**/) LIMIT 0) "
-      "UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))",
-      name, length, sql);
-  int distinct = knn_job_step(job, probe) ? sqlite3_column_int(probe, 0) : 0;
+  /* The query may end in an open comment of either kind. */
+  char *groups = sqlite3_mprintf("(SELECT \"%w\" AS g FROM (%.*s\n/**/))", name, length, sql);
+  sqlite3_stmt *probe = knn_job_prepare(job, format, knn_job_allocated(job, groups));
+  int seen = knn_job_step(job, probe) ? sqlite3_column_int(probe, 0) : otherwise;
   sqlite3_finalize(probe);
+  sqlite3_free(groups);
+  knn_source_leave(job);
+  return seen;
+}
+
+static knn_collation observed_collation(knn_job *job, const knn_source *source) {
+  int distinct = observe(job, source,
+                         "SELECT count(*) FROM (SELECT g FROM (SELECT g FROM %s LIMIT 0) "
+                         "UNION VALUES ('a'), ('A'), ('b'), ('b '), ('b  '))",
+                         0);
   return distinct == 4 ? KNN_NOCASE : distinct == 3 ? KNN_RTRIM : KNN_BINARY;
+}
+
+/* Some expressions, such as a CAST or a COLLATE, do have one. It matters only to numbers. */
+static affinity observed_affinity(knn_job *job, const knn_source *source) {
+  static const affinity by_matches[] = {BLOB_AFFINITY, NO_AFFINITY, NUMERIC_AFFINITY};
+  return by_matches[observe(job, source,
+                            "SELECT (g IS CAST(g AS TEXT)) + (g IS g || '') FROM %s "
+                            "WHERE typeof(g) IN ('integer', 'real')",
+                            1)];
 }
 
 static void find_collation(knn_job *job, knn_groups *groups, const knn_source *source) {
   knn_origin origin;
   if (!knn_source_origin(job, source, source->group_index, &origin)) {
-    if (!knn_source_enter(job, source)) return;
     groups->collation = observed_collation(job, source);
-    knn_source_leave(job);
     return;
   }
   const char *name = NULL;
@@ -61,7 +78,11 @@ static void find_collation(knn_job *job, knn_groups *groups, const knn_source *s
 
 bool knn_groups_start(knn_job *job, knn_groups *groups, const knn_source *r, const knn_source *s) {
   if (r->group_index < 0) return true;
-  unsigned affinities = 1U << affinity_of(job, r) | 1U << affinity_of(job, s);
+  affinity left = affinity_of(job, r);
+  affinity right = affinity_of(job, s);
+  if (left == NO_AFFINITY && right == TEXT_AFFINITY) left = observed_affinity(job, r);
+  if (right == NO_AFFINITY && left == TEXT_AFFINITY) right = observed_affinity(job, s);
+  unsigned affinities = 1U << left | 1U << right;
   groups->numeric = affinities >> NUMERIC_AFFINITY & 1;
   groups->textual = affinities == (1U << TEXT_AFFINITY | 1U << NO_AFFINITY);
   find_collation(job, groups, r);

@@ -1,6 +1,7 @@
 #include "sqlite/join_table.h"
 
 #include "base/memory.h"
+#include "sqlite/id_order.h"
 #include "sqlite/lookup.h"
 #include "sqlite/results.h"
 
@@ -10,12 +11,14 @@ enum { ARGUMENT_R, ARGUMENT_S, ARGUMENT_K, ARGUMENT_STRATEGY, ARGUMENT_OPTIONS, 
 typedef struct join_work {
   knn_results results;
   knn_positions matches; /* of the current look-up */
+  knn_ids order; /* R's positions by id, if ORDER BY wants that and R's own order will not do */
 } join_work;
 
 /* The rows come in stretches of one list: whole lists, or under `s_id = ?` single items. */
 typedef struct join_cursor {
   knn_cursor base;
   int lookup;                             /* its column, or -1 for a scan */
+  bool sorted;                            /* a scan that follows `order` */
   size_t next;                            /* the row of R, or the match, that follows */
   const knn_entry *entries, *entries_end; /* what is left of the current match in S */
   size_t r;
@@ -23,14 +26,26 @@ typedef struct join_cursor {
   size_t index, end; /* equal only after the last row */
 } join_cursor;
 
+static bool wants_id_order(const sqlite3_index_info *plan) {
+  static const int columns[] = {COLUMN_R_ID, COLUMN_RANK};
+  if (plan->nOrderBy > 2) return false;
+  for (int i = 0; i < plan->nOrderBy; i++)
+    if (plan->aOrderBy[i].desc || plan->aOrderBy[i].iColumn != columns[i]) return false;
+  return plan->nOrderBy > 0;
+}
+
 static int join_plan(sqlite3_vtab *vtab, sqlite3_index_info *plan) {
   int code = knn_table_plan(vtab, plan);
-  if (code == SQLITE_OK && !knn_lookup_plan(plan, COLUMN_R_ID)) knn_lookup_plan(plan, COLUMN_S_ID);
-  return code;
+  if (code != SQLITE_OK || knn_lookup_plan(plan, COLUMN_R_ID) || knn_lookup_plan(plan, COLUMN_S_ID))
+    return code;
+  plan->orderByConsumed = wants_id_order(plan);
+  if (plan->orderByConsumed) plan->idxStr = "ordered";
+  return SQLITE_OK;
 }
 
 static void free_work(void *memory) {
   join_work *work = memory;
+  knn_ids_free(&work->results.run.job.ctx, &work->order);
   knn_results_free(&work->results);
   knn_free(work->matches.items);
   sqlite3_free(work);
@@ -92,7 +107,11 @@ static bool next_stretch(join_cursor *cursor, join_work *work) {
     cursor->r = work->matches.items[cursor->next++];
   } else {
     if (cursor->next == work->results.run.r->ids.count) return false;
-    cursor->r = cursor->next++;
+    knn_value r = knn_integer_value((int64_t)cursor->next);
+    if (cursor->sorted && !knn_ids_get(&work->results.run.job.ctx, &work->order, cursor->next, &r))
+      return false;
+    cursor->r = (size_t)r.integer;
+    cursor->next++;
   }
   if (!knn_results_list(&work->results, cursor->r, &cursor->list, &cursor->end)) return false;
   cursor->index = (uint32_t)place;
@@ -110,9 +129,8 @@ static int advance(join_cursor *cursor) {
   return knn_cursor_result(&cursor->base, job);
 }
 
-static int join_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, int count,
+static int join_filter(sqlite3_vtab_cursor *base, int plan, const char *ordered, int count,
                        sqlite3_value **values) {
-  (void)unused;
   join_cursor *cursor = (join_cursor *)base;
   *cursor = (join_cursor){.base = cursor->base, .lookup = knn_lookup_column(plan)};
   int code = knn_cursor_bind(&cursor->base, plan, values);
@@ -121,10 +139,13 @@ static int join_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, 
   join_work *work = cursor->base.work = repeated ? cursor->base.work : start_work(&cursor->base);
   if (!work) return SQLITE_NOMEM;
   knn_join_run *run = &work->results.run;
-  work->results.keep_all = repeated || cursor->lookup >= 0;
+  if (!knn_ok(&run->job.ctx)) return knn_cursor_result(&cursor->base, &run->job);
+  cursor->sorted = ordered && run->r->ids.form > KNN_IDS_ASCENDING;
+  if (cursor->sorted && !work->order.count) knn_ids_sort(&run->job, &run->r->ids, &work->order);
+  bool shuffled = cursor->sorted && work->order.form != KNN_IDS_CONSECUTIVE;
+  work->results.keep_all = repeated || shuffled || cursor->lookup >= 0;
   knn_value wanted;
-  if (cursor->lookup >= 0 && knn_ok(&run->job.ctx) &&
-      knn_value_read(&run->job, values[count - 1], &wanted)) {
+  if (cursor->lookup >= 0 && knn_value_read(&run->job, values[count - 1], &wanted)) {
     knn_dataset *side = cursor->lookup == COLUMN_R_ID ? run->r : run->s;
     knn_id_matches(&run->job, &side->finder, &side->ids, &wanted, knn_lookup_collation(plan),
                    &work->matches);

@@ -23,9 +23,13 @@ sqlite3_stmt *knn_json_elements(knn_job *job, const knn_value *array) {
 
 static bool reads_back(knn_job *job, knn_type type, const char *digits, double element) {
   knn_value number = knn_text_value(digits, strlen(digits));
+  sqlite3_stmt *parsed = knn_json_elements(job, &number);
   uint8_t stored[sizeof(double)];
-  return knn_value_to_number(job, &number) && knn_element_store(type, stored, 0, number.real) &&
-         knn_element(type, stored, 0) == element;
+  bool same = knn_job_step(job, parsed) &&
+              knn_element_store(type, stored, 0, sqlite3_column_double(parsed, 0)) &&
+              knn_element(type, stored, 0) == element;
+  sqlite3_reset(parsed);
+  return same;
 }
 
 static void append_element(knn_job *job, sqlite3_str *json, knn_type type, double element) {
