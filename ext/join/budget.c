@@ -1,6 +1,7 @@
 #include "join/budget.h"
 
 #include "base/memory.h"
+#include "scan/box_tree.h"
 #include "scan/lists.h"
 
 /* However small the budget, a pass does some work. */
@@ -18,14 +19,17 @@ static size_t vector_bytes(const knn_problem *problem) {
   return knn_shape_bytes(problem->s.shape) + 2 * sizeof(uint32_t);
 }
 
-/* What a plan keeps for each row of S: codes and perhaps a sketch, or NPsim's inverted lists. */
+/* What a plan keeps for each row of S: a tree, codes and a sketch, or NPsim's inverted lists. */
 static size_t index_bytes(const knn_problem *problem) {
   size_t dimensions = problem->s.shape.dimensions;
   if (problem->options.strategy == KNN_BNLJ) return 0;
   switch (problem->options.metric) {
   case KNN_NPSIM: return 3 * dimensions + BOOKKEEPING_BYTES;
   case KNN_HAMMING: return dimensions / 8 + BOOKKEEPING_BYTES;
-  default: return dimensions + dimensions / 4 + BOOKKEEPING_BYTES;
+  default:
+    return BOOKKEEPING_BYTES + (dimensions <= KNN_FEW_DIMENSIONS
+                                    ? knn_box_tree_row_bytes(dimensions)
+                                    : dimensions + dimensions / 4);
   }
 }
 
@@ -33,7 +37,9 @@ static size_t index_bytes(const knn_problem *problem) {
 static bool can_cross(const knn_problem *problem) {
   const knn_options *options = &problem->options;
   return problem->same && options->strategy == KNN_EXACT && options->metric != KNN_NPSIM &&
-         options->group_rule != KNN_GROUP_SAME && options->k <= KNN_LARGEST_K_UNDER_RADIUS;
+         options->group_rule != KNN_GROUP_SAME &&
+         problem->s.shape.dimensions > KNN_FEW_DIMENSIONS &&
+         options->k <= KNN_LARGEST_K_UNDER_RADIUS;
 }
 
 static size_t crossing_bytes(const knn_problem *problem) {

@@ -29,6 +29,7 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .squares = sum_squares,
                       .multiply = multiply,
                       .weigh = weigh,
+                      .box_gaps = box_gaps,
                       .smallest = smallest,
                       .count_within = count_within,
                       .overlap = overlap,

@@ -1,4 +1,4 @@
-/* Part of generic.h: ranking a row's distances to many centres. */
+/* Part of generic.h: a row's estimated distances to many centres or boxes. */
 #include <math.h>
 
 #define BUCKETS ((size_t)256)
@@ -90,4 +90,24 @@ static KERNEL_TARGET void smallest(float *keys, size_t count, size_t wanted, uin
   }
   if (!known || wanted > 1)
     keep_within(keys, count, limit_for(keys, count, wanted), known, numbers);
+}
+
+static KERNEL_TARGET uint32_t box_gaps(knn_form form, const float *point, size_t dimensions,
+                                       const float *lows, const float *highs, float limit,
+                                       float *gaps) {
+  floats total[KNN_FANOUT / FLOAT_LANES] = {0};
+  for (size_t j = 0; j < dimensions; j++, lows += KNN_FANOUT, highs += KNN_FANOUT) {
+    UNROLLED for (size_t v = 0; v < KNN_FANOUT / FLOAT_LANES; v++) {
+      floats gap = larger(((const loose_floats *)lows)[v] - point[j],
+                          point[j] - ((const loose_floats *)highs)[v]);
+      gap = larger(gap, splat(0));
+      total[v] += form == KNN_FORM_EUCLIDEAN ? gap * gap : gap;
+    }
+  }
+  uint64_t within = 0;
+  UNROLLED for (size_t v = 0; v < KNN_FANOUT / FLOAT_LANES; v++) {
+    ((loose_floats *)gaps)[v] = total[v];
+    within |= not_above(total[v], splat(limit)) << v * FLOAT_LANES;
+  }
+  return (uint32_t)within;
 }

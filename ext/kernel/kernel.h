@@ -16,6 +16,7 @@
 #define KNN_TILE_ROWS ((size_t)32)
 #define KNN_PANEL_ROWS ((size_t)64)
 #define KNN_LINE ((size_t)64)
+#define KNN_FANOUT ((size_t)16)
 
 /* Arrays of floats for kernels are padded with zeros to a multiple of this. */
 #define KNN_FLOAT_STEP ((size_t)32)
@@ -131,7 +132,17 @@ typedef struct knn_kernel {
    * needs room for `count` numbers. */
   void (*smallest)(float *keys, size_t count, size_t wanted, uint32_t *numbers);
   size_t (*count_within)(const float *keys, size_t count, float limit);
+
+  /* The gaps from a point to KNN_FANOUT boxes, given dimension by dimension: squared for the
+   * Euclidean form, else absolute. Returns a bit for each gap within `limit`. */
+  uint32_t (*box_gaps)(knn_form form, const float *point, size_t dimensions, const float *lows,
+                       const float *highs, float limit, float *gaps);
 } knn_kernel;
+
+/* Roughly, nanoseconds to score and sift one pair of rows with so many bytes of codes. */
+static inline double knn_kernel_pair_cost(const knn_kernel *kernel, size_t stride) {
+  return kernel->pace * (double)(stride + 24);
+}
 
 bool knn_kernel_runs(knn_kernel_id id);
 

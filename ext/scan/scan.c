@@ -5,9 +5,6 @@
 #include "scan/panels.h"
 #include "scan/sketching.h"
 
-/* What testing a pair costs, as so many more bytes of code. */
-#define SIFT_BYTES 24
-
 #define LONGEST_PIECE ((size_t)1 << 16)
 #define SHORTEST_PIECE ((size_t)1 << 10)
 #define TASKS_PER_THREAD ((size_t)8)
@@ -57,7 +54,7 @@ bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
 }
 
 double knn_scan_pace(const knn_scan *scan) {
-  return scan->coder.kernel->pace * (double)(knn_scan_s_codes(scan)->stride + SIFT_BYTES);
+  return knn_kernel_pair_cost(scan->coder.kernel, knn_scan_s_codes(scan)->stride);
 }
 
 /* Meetings cut into tasks: a block of held rows against a piece of the streamed ones. */

@@ -7,24 +7,29 @@
 #define MEASURED_PAIR_COST 100
 
 #define FEWEST_SEEKERS ((size_t)32)
-#define ROWS_PER_POLL ((size_t)1 << 12)
+#define ROWS_PER_POLL ((size_t)1 << 10)
+
+typedef struct census {
+  knn_context *ctx;
+  const knn_rows *s;
+  const knn_terms *terms; /* copies have equal ones, and other rows seldom do */
+  size_t allowed;
+  uint32_t *lookalikes; /* counted by hash, in as many buckets as rows */
+} census;
 
 typedef struct tally {
   uint32_t first; /* the position of the first copy */
   uint32_t count;
 } tally;
 
-/* Copies have equal terms, and other rows seldom do, so the vector itself need not be hashed. */
-static uint64_t hash_row(const knn_scan *scan, size_t position) {
-  const knn_rows *s = &scan->problem->s;
-  uint64_t hash = knn_hash(knn_codes_terms(&scan->s_full, position), sizeof(knn_terms)) +
-                  (s->groups ? s->groups[position] : 0);
-  return knn_mix(hash);
+static size_t hash_row(const knn_rows *s, const knn_terms *terms, size_t position, size_t buckets) {
+  uint64_t hash = terms ? knn_hash(&terms[position], sizeof *terms)
+                        : knn_hash(knn_row(s, position), knn_shape_bytes(s->shape));
+  return ((knn_mix(hash + (s->groups ? s->groups[position] : 0)) >> 32) * buckets) >> 32;
 }
 
-static uint64_t hash_whole_row(const knn_rows *s, size_t position) {
-  return knn_mix(knn_hash(knn_row(s, position), knn_shape_bytes(s->shape)) +
-                 (s->groups ? s->groups[position] : 0));
+static uint32_t *lookalikes_of(const census *work, size_t position) {
+  return &work->lookalikes[hash_row(work->s, work->terms, position, work->s->count)];
 }
 
 static bool are_copies(const knn_rows *s, size_t a, size_t b) {
@@ -32,32 +37,30 @@ static bool are_copies(const knn_rows *s, size_t a, size_t b) {
          (!s->groups || s->groups[a] == s->groups[b]);
 }
 
-/* Counts rows by their terms' hash: those in a bucket of k + 1 or fewer have no surplus copies. */
-static uint32_t *count_lookalikes(const knn_scan *scan, size_t buckets) {
-  uint32_t *counts = knn_alloc(scan->ctx, buckets, sizeof *counts);
-  for (size_t i = 0; counts && i < scan->problem->s.count; i++) {
-    if (i % ROWS_PER_POLL == 0 && !knn_poll(scan->ctx, 0)) break;
-    counts[hash_row(scan, i) % buckets]++;
-  }
-  return counts;
+/* Returns how many rows have too many lookalikes, and so may be surplus. */
+static size_t count_suspects(const census *work) {
+  size_t count = work->s->count;
+  for (size_t i = 0; i < count && (i % ROWS_PER_POLL || knn_poll(work->ctx, 0)); i++)
+    ++*lookalikes_of(work, i);
+  size_t suspects = 0;
+  for (size_t i = 0; i < count; i++)
+    suspects += work->lookalikes[i] > work->allowed ? work->lookalikes[i] : 0;
+  return suspects;
 }
 
 /* Lists the useful rows, and returns how many pairs of copies the surplus ones would make. */
-static double list_useful(const knn_scan *scan, const uint32_t *counts, size_t buckets,
-                          size_t suspects, uint32_t *order, size_t *kept) {
-  const knn_rows *s = &scan->problem->s;
-  size_t allowed = scan->lists.limit + 1;
+static double list_useful(const census *work, size_t suspects, uint32_t *order, size_t *kept) {
+  const knn_rows *s = work->s;
   size_t slots = suspects + suspects / 2 + 1;
-  tally *tallies = knn_alloc(scan->ctx, slots, sizeof *tallies);
+  tally *tallies = knn_alloc(work->ctx, slots, sizeof *tallies);
   double pairs = 0;
-  for (size_t i = 0; tallies && i < s->count; i++) {
-    if (i % ROWS_PER_POLL == 0 && !knn_poll(scan->ctx, 0)) break;
-    if (counts[hash_row(scan, i) % buckets] > allowed) {
-      size_t slot = hash_whole_row(s, i) % slots;
+  for (size_t i = 0; i < s->count && (i % ROWS_PER_POLL || knn_poll(work->ctx, 0)); i++) {
+    if (*lookalikes_of(work, i) > work->allowed) {
+      size_t slot = hash_row(s, NULL, i, slots);
       while (tallies[slot].count && !are_copies(s, tallies[slot].first, i))
         slot = (slot + 1) % slots;
       if (!tallies[slot].count) tallies[slot].first = (uint32_t)i;
-      if (++tallies[slot].count > allowed) {
+      if (++tallies[slot].count > work->allowed) {
         pairs += tallies[slot].count;
         continue;
       }
@@ -68,25 +71,24 @@ static double list_useful(const knn_scan *scan, const uint32_t *counts, size_t b
   return pairs;
 }
 
-bool knn_useful_rows(const knn_scan *scan, knn_span *useful) {
-  const knn_problem *problem = scan->problem;
+bool knn_useful_rows(knn_context *ctx, const knn_problem *problem, const knn_terms *terms,
+                     knn_span *useful) {
   size_t count = problem->s.count;
+  size_t allowed = knn_list_limit(problem) + 1;
   *useful = (knn_span){NULL, 0, count};
-  if (problem->r.count < FEWEST_SEEKERS || scan->lists.limit + 1 >= count) return true;
-  uint32_t *counts = count_lookalikes(scan, count);
-  size_t suspects = 0;
-  for (size_t i = 0; counts && i < count; i++)
-    if (counts[i] > scan->lists.limit + 1) suspects += counts[i];
-  uint32_t *order = suspects ? knn_alloc(scan->ctx, count, sizeof *order) : NULL;
+  if (problem->r.count < FEWEST_SEEKERS || allowed >= count) return true;
+  census work = {ctx, &problem->s, terms, allowed, knn_alloc(ctx, count, sizeof(uint32_t))};
+  size_t suspects = work.lookalikes ? count_suspects(&work) : 0;
+  uint32_t *order = suspects ? knn_alloc(ctx, count, sizeof *order) : NULL;
   if (order) {
     size_t kept = 0;
-    double wasted = MEASURED_PAIR_COST * list_useful(scan, counts, count, suspects, order, &kept);
-    double symmetry = problem->same ? 0.5 * (double)count * (double)count : 0;
-    if (wasted > symmetry && knn_ok(scan->ctx))
+    double wasted = MEASURED_PAIR_COST * list_useful(&work, suspects, order, &kept);
+    double symmetry = problem->same && terms ? 0.5 * (double)count * (double)count : 0;
+    if (wasted > symmetry && knn_ok(ctx))
       *useful = (knn_span){order, 0, kept};
     else
       knn_free(order);
   }
-  knn_free(counts);
-  return knn_ok(scan->ctx);
+  knn_free(work.lookalikes);
+  return knn_ok(ctx);
 }

@@ -3,11 +3,13 @@
 #ifndef KNN_STRATEGY_COPIES_H
 #define KNN_STRATEGY_COPIES_H
 
-#include "scan/scan.h"
+#include "base/sort.h"
+#include "kernel/kernel.h"
 
 /* Sets `useful` to the rows of S that are worth meeting, ascending. It has no `order` if that is
- * all of them, or so nearly all that a self-join is better off with its symmetry. Otherwise the
- * caller frees the `order`. */
-bool knn_useful_rows(const knn_scan *scan, knn_span *useful);
+ * all of them; otherwise the caller frees the `order`. A scan passes its rows' `terms`, which are
+ * quicker to hash, and in a self-join keeps all rows if symmetry is worth more. */
+bool knn_useful_rows(knn_context *ctx, const knn_problem *problem, const knn_terms *terms,
+                     knn_span *useful);
 
 #endif

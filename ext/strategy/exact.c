@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "strategy/bnlj.h"
 #include "strategy/copies.h"
+#include "strategy/descent.h"
 #include "strategy/seeding.h"
 
 #define FIRST_BATCH_ROWS ((size_t)512) /* for each thread */
@@ -14,6 +15,7 @@
 
 #define GROUP_TRIALS 2048
 
+/* Seeding takes cells of up to so many rows, if making them is a small share of the scan. */
 #define SEEDING_CELL_ROWS ((size_t)512)
 #define SEEDING_SHARE 0.1
 
@@ -42,7 +44,7 @@ bool knn_exact_start(knn_exact *exact, knn_scan *scan) {
   *exact = (knn_exact){.scan = scan,
                        .window_rows = knn_scan_window_limit(scan),
                        .batch_rows = FIRST_BATCH_ROWS * (size_t)scan->ctx->threads};
-  if (!knn_useful_rows(scan, &exact->useful)) return false;
+  if (!knn_useful_rows(scan->ctx, problem, scan->s_full.terms, &exact->useful)) return false;
   exact->order = (uint32_t *)exact->useful.order;
   exact->symmetric = problem->same && !exact->order && problem->r.count <= exact->window_rows;
   if (by_group(problem)) {
@@ -172,11 +174,14 @@ knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t me
                        !isfinite(problem->options.radius) && !by_group(problem);
   if (problem->r.count < FEWEST_ROWS_TO_CODE || most_are_kept)
     return knn_bnlj_open(ctx, problem, memory, stats);
+  double pairs = knn_exact_pairs(problem);
+  knn_plan *descent = knn_descent_try(ctx, problem, memory, pairs, stats);
+  if (descent || !knn_ok(ctx)) return descent;
   exact_plan *state = knn_alloc(ctx, 1, sizeof *state);
   if (!state) return NULL;
   state->plan = (knn_plan){next_batch, close_plan};
 
-  if (knn_scan_open(&state->scan, ctx, problem, memory, knn_exact_pairs(problem), stats) &&
+  if (knn_scan_open(&state->scan, ctx, problem, memory, pairs, stats) &&
       knn_exact_start(&state->exact, &state->scan))
     return &state->plan;
   close_plan(&state->plan);

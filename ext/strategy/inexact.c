@@ -1,6 +1,10 @@
 #include "strategy/inexact.h"
 
 #include "base/memory.h"
+#include "strategy/descent.h"
+
+/* On a large S, `approx` costs about as much as scanning this many pairs for each row of R. */
+#define APPROX_PAIRS_PER_ROW 50000.0
 
 double knn_inexact_exact_pairs(const knn_inexact *inexact) {
   return knn_exact_share(inexact->scan.problem) * (double)inexact->window.count *
@@ -105,13 +109,21 @@ knn_plan *knn_inexact_open(knn_context *ctx, const knn_problem *problem, size_t 
     stats->strategy = KNN_EXACT;
     return knn_exact_open(ctx, problem, memory, stats);
   }
+  double pairs = knn_exact_pairs(problem);
+  if (!problem->options.window) {
+    double rival = problem->options.strategy == KNN_APPROX
+                       ? fmin(pairs, APPROX_PAIRS_PER_ROW * (double)problem->r.count)
+                       : pairs;
+    knn_plan *descent = knn_descent_try(ctx, problem, memory, rival, stats);
+    if (descent) stats->strategy = KNN_EXACT;
+    if (descent || !knn_ok(ctx)) return descent;
+  }
   knn_inexact *inexact = knn_alloc(ctx, 1, calls->state_bytes);
   if (!inexact) return NULL;
   inexact->plan = (knn_plan){next_batch, close_plan};
   inexact->calls = calls;
   inexact->memory = (size_t)(calls->memory_share * (double)memory);
-  if (!knn_scan_open(&inexact->scan, ctx, problem, memory - inexact->memory,
-                     knn_exact_pairs(problem), stats) ||
+  if (!knn_scan_open(&inexact->scan, ctx, problem, memory - inexact->memory, pairs, stats) ||
       !knn_exact_start(&inexact->exact, &inexact->scan)) {
     close_plan(&inexact->plan);
     return NULL;
