@@ -39,7 +39,7 @@ sanitize:
 	KNNJOIN_TCLSH="env LD_PRELOAD=$$(gcc -print-file-name=libasan.so) tclsh" \
 	ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	$(MAKE) test BUILD=$(BUILD)/sanitize CC=gcc CPPFLAGS=-DKNN_PLAIN_MALLOC \
-		CFLAGS='-O2 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+		CFLAGS='-O2 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
 
 emulate: $(LIBRARY) $(BUILD)/kit.so
 	+.ci/emulate $(BUILD) $(TESTS)
