@@ -1,12 +1,13 @@
 /* The entry point: registers every table and function on a connection. */
-#ifdef _WIN32
+#if defined(_WIN32) && !defined(SQLITE_CORE)
 #define KNNJOIN_API __declspec(dllexport)
-#else
+#elif !defined(_WIN32)
 #define KNNJOIN_API __attribute__((visibility("default")))
 #endif
 
 #include "knnjoin.h"
 
+#include "kernel/kernel.h"
 #include "sqlite/functions.h"
 #include "sqlite/id_order.h"
 #include "sqlite/join_table.h"
@@ -21,6 +22,10 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   SQLITE_EXTENSION_INIT2(api)
   if (sqlite3_libversion_number() < OLDEST_SQLITE) {
     *error = sqlite3_mprintf("knnjoin needs SQLite 3.37 or later, not %s", sqlite3_libversion());
+    return SQLITE_ERROR;
+  }
+  if (knn_kernels_fuse()) {
+    *error = sqlite3_mprintf("knnjoin must be compiled without -ffp-contract=fast");
     return SQLITE_ERROR;
   }
   knn_connection *connection = knn_connection_new(db);

@@ -12,6 +12,13 @@
 
 #include "base/progress.h"
 
+/* On Windows, plain `printf` would mean Microsoft's formats, not those of MinGW's own vsnprintf. */
+#if defined(_WIN32) && !defined(__clang__)
+#define KNN_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#else
+#define KNN_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#endif
+
 typedef enum knn_status {
   KNN_OK,
   KNN_INVALID,   /* bad input; the message names the cause */
@@ -45,8 +52,7 @@ void knn_context_init(knn_context *ctx, const knn_host *calls, void *host, int t
                       uint64_t memory);
 
 /* Records an error unless one is already set. Safe on any thread. Returns false. */
-bool knn_fail(knn_context *ctx, knn_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+bool knn_fail(knn_context *ctx, knn_status status, const char *format, ...) KNN_PRINTF(3, 4);
 
 static inline bool knn_ok(const knn_context *ctx) {
   return atomic_load_explicit(&ctx->status, memory_order_relaxed) == KNN_OK;

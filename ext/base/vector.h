@@ -14,6 +14,10 @@
 #error "knnjoin needs a little-endian CPU"
 #endif
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "knnjoin needs IEEE arithmetic: build it without -ffast-math and -Ofast"
+#endif
+
 #define KNN_INLINE static inline __attribute__((always_inline))
 
 #define KNN_MAX_DIMENSIONS 65536

@@ -22,6 +22,18 @@ bool knn_kernel_runs(knn_kernel_id id) {
   return id == KNN_KERNEL_BEST || runs[id];
 }
 
+/* The last product cancels the first, unless it reaches the sum unrounded. */
+bool knn_kernels_fuse(void) {
+  enum { LAST = 16, COUNT = 32 };
+  static const double x[COUNT] = {1, [LAST] = 1 + 0x1p-30};
+  static const double y[COUNT] = {-1 - 0x1p-29, [LAST] = 1 + 0x1p-30};
+  for (knn_kernel_id id = 0; id < KNN_KERNEL_COUNT; id++)
+    if (knn_kernel_runs(id) &&
+        kernels[id].sums(KNN_DOT, (knn_shape){KNN_F64, COUNT}, x, y).main != 0)
+      return true;
+  return false;
+}
+
 static bool usable(knn_kernel_id id) {
   return knn_kernel_runs(id) && (id != KNN_KERNEL_AMX || knn_amx_permitted());
 }

@@ -146,6 +146,10 @@ static inline double knn_kernel_pair_cost(const knn_kernel *kernel, size_t strid
 
 bool knn_kernel_runs(knn_kernel_id id);
 
+/* Whether the compiler fused the multiplies and adds of `sums`. clang's -ffp-contract=fast does so
+ * against any pragma, and defines no macro to say so. */
+bool knn_kernels_fuse(void);
+
 /* The kernel `id`, or for KNN_KERNEL_BEST the best for a job of so many byte multiplies. NULL,
  * with the error set, if it cannot run. */
 const knn_kernel *knn_kernel_pick(knn_context *ctx, knn_kernel_id id, double multiplies);

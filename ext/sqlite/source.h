@@ -53,6 +53,6 @@ void knn_source_leave(knn_job *job);
 
 /* Records bad input, naming the source. Returns false. */
 bool knn_source_refuse(knn_job *job, const knn_source *source, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    KNN_PRINTF(3, 4);
 
 #endif
