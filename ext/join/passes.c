@@ -261,7 +261,7 @@ knn_plan *knn_passes_open(knn_context *ctx, const knn_inputs *inputs, size_t mem
   size_t audited = 0;
   if (whole->options.strategy != KNN_EXACT && whole->options.strategy != KNN_BNLJ) {
     size_t slices = knn_divide_up(whole->r.count, slicing.r_rows);
-    audited = knn_min(knn_divide_up(knn_recall_rows(whole, whole->r.count, false), slices),
+    audited = knn_min(knn_divide_up(knn_recall_rows(whole, whole->r.count, KNN_TO_REPORT), slices),
                       slicing.r_rows);
     stats->strategy = KNN_EXACT; /* until some pass runs another */
   }

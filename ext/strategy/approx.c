@@ -35,7 +35,7 @@ static bool worth_trying(const approx *state) {
   const knn_problem *problem = inexact->scan.problem;
   size_t cells = cell_count(inexact);
   size_t useful = inexact->exact.useful.count;
-  double sampled = (double)knn_recall_rows(problem, inexact->window.count, true);
+  double sampled = (double)knn_recall_rows(problem, inexact->window.count, KNN_TO_STEER);
   double trial = sampled * (double)(useful + 2 * inexact->scan.lists.limit * cells);
   if (!state->cells.count)
     trial +=
@@ -45,14 +45,14 @@ static bool worth_trying(const approx *state) {
 
 /* Lowers each sampled pair's level to the probes at which one end visits the other's cell. */
 static bool rank_pairs(approx *state, bool reversed, uint32_t *levels) {
-  const knn_recall *recall = &state->inexact.recall;
+  const knn_recall *recall = &state->inexact.steering;
   const knn_batch *truth = &recall->truth;
   knn_scan *scan = &state->inexact.scan;
-  size_t count = truth->starts[recall->steering];
+  size_t count = truth->starts[recall->count];
   uint32_t *visitors = knn_alloc(scan->ctx, 2 * count, sizeof *visitors);
   if (!visitors) return false;
   uint32_t *targets = visitors + count;
-  for (size_t i = 0; i < recall->steering; i++) {
+  for (size_t i = 0; i < recall->count; i++) {
     for (size_t j = 0, at = truth->starts[i]; at < truth->starts[i + 1]; j++, at++) {
       uint32_t row = recall->rows[i];
       uint32_t neighbour = j < truth->lengths[i] ? truth->items[at].position : 0;
@@ -69,9 +69,9 @@ static bool rank_pairs(approx *state, bool reversed, uint32_t *levels) {
 }
 
 static bool choose_probes(approx *state) {
-  const knn_recall *recall = &state->inexact.recall;
+  const knn_recall *recall = &state->inexact.steering;
   knn_context *ctx = state->inexact.scan.ctx;
-  uint32_t *levels = knn_alloc(ctx, recall->truth.starts[recall->steering], sizeof *levels);
+  uint32_t *levels = knn_alloc(ctx, recall->truth.starts[recall->count], sizeof *levels);
   uint32_t level = 0;
   if (levels && rank_pairs(state, false, levels) &&
       (!state->both_seek || rank_pairs(state, true, levels)))
@@ -81,10 +81,10 @@ static bool choose_probes(approx *state) {
   return knn_ok(ctx);
 }
 
-/* The pairs that the window's visits would make, from those of a few sampled rows. */
+/* The pairs that the window's visits would make, from those of the sampled rows. */
 static double visiting_pairs(approx *state) {
   knn_inexact *inexact = &state->inexact;
-  knn_span rows = {inexact->recall.rows, 0, knn_min(inexact->recall.count, 256)};
+  knn_span rows = {inexact->steering.rows, 0, inexact->steering.count};
   uint32_t *routes = knn_alloc(inexact->scan.ctx, rows.count * state->probes, sizeof *routes);
   double pairs = 0;
   if (routes &&
@@ -123,8 +123,8 @@ static bool visit(approx *state, knn_span rows, uint32_t *routes, uint32_t *visi
   return knn_scan_run(scan, meetings, cells->count);
 }
 
-static bool visit_all(approx *state) {
-  knn_inexact *inexact = &state->inexact;
+static bool search(knn_inexact *inexact) {
+  approx *state = (approx *)inexact;
   knn_context *ctx = inexact->scan.ctx;
   const knn_cells *cells = &state->cells;
   knn_span rows = inexact->window;
@@ -148,7 +148,7 @@ static bool visit_all(approx *state) {
   return knn_ok(ctx);
 }
 
-static bool search(knn_inexact *inexact) {
+static bool plan(knn_inexact *inexact) {
   approx *state = (approx *)inexact;
   knn_scan *scan = &inexact->scan;
   knn_span useful = inexact->exact.useful;
@@ -156,20 +156,20 @@ static bool search(knn_inexact *inexact) {
   if (inexact->use_exact) return true;
   /* Under dot a row's best cells need not include its own, so nearness is not mutual. */
   state->both_seek = inexact->symmetric && scan->coder.form != KNN_FORM_INNER;
-  if (!knn_recall_solve(&inexact->recall, scan, useful, true)) return false;
+  if (!knn_recall_solve(&inexact->steering, scan, useful, KNN_TO_STEER)) return false;
   if (!state->cells.count && !knn_cells_build(&state->cells, scan, useful, cell_count(inexact)))
     return false;
   if (!choose_probes(state)) return false;
 
   double rows = (double)inexact->window.count;
   double visits = visiting_pairs(state);
-  double filling = knn_recall_short_share(&inexact->recall) * rows * (double)useful.count;
+  double filling = knn_recall_short_share(&inexact->steering) * rows * (double)useful.count;
   double cost = PAIR_COST * (visits + rows * (double)state->cells.count) + filling;
   inexact->use_exact = cost > knn_inexact_exact_pairs(inexact);
   if (inexact->use_exact) return knn_ok(scan->ctx);
   double windows = (double)(scan->problem->r.count - inexact->window.first) / rows;
   knn_progress_expect(&scan->ctx->progress, (uint64_t)(windows * (visits + filling)));
-  return visit_all(state);
+  return true;
 }
 
 static void close_state(knn_inexact *inexact) {
@@ -178,7 +178,10 @@ static void close_state(knn_inexact *inexact) {
 
 knn_plan *knn_approx_open(knn_context *ctx, const knn_problem *problem, size_t memory,
                           knn_stats *stats) {
-  static const knn_inexact_calls calls = {
-      .state_bytes = sizeof(approx), .memory_share = 0.15, .search = search, .close = close_state};
+  static const knn_inexact_calls calls = {.state_bytes = sizeof(approx),
+                                          .memory_share = 0.15,
+                                          .plan = plan,
+                                          .search = search,
+                                          .close = close_state};
   return knn_inexact_open(ctx, problem, memory, stats, &calls);
 }

@@ -33,8 +33,8 @@ static bool fill_short(knn_inexact *inexact, knn_span rows, const knn_batch *bat
 
 /* The held-out rows are filled first, so that the estimate is of the lists that users get. */
 static bool estimate_recall(knn_inexact *inexact) {
-  const knn_recall *recall = &inexact->recall;
-  knn_span held_out = {recall->rows, recall->steering, recall->count - recall->steering};
+  const knn_recall *recall = &inexact->held_out;
+  knn_span held_out = {recall->rows, 0, recall->count};
   knn_batch lists = {0};
   bool any;
   if (knn_scan_collect(&inexact->scan, held_out, &lists) &&
@@ -53,8 +53,10 @@ static bool search_window(knn_inexact *inexact, size_t first) {
   size_t count = knn_divide_up(left, knn_divide_up(left, inexact->window_rows));
   inexact->window = (knn_span){NULL, first, count};
   inexact->symmetric = inexact->exact.symmetric && count == scan->problem->r.count;
-  if (!knn_scan_begin(scan, first, count) || !inexact->calls->search(inexact)) return false;
-  return inexact->use_exact || scan->lists.overflowed || estimate_recall(inexact);
+  if (!knn_scan_begin(scan, first, count) || !inexact->calls->plan(inexact)) return false;
+  if (inexact->use_exact || scan->lists.overflowed) return true;
+  return knn_recall_solve(&inexact->held_out, scan, inexact->exact.useful, KNN_TO_REPORT) &&
+         inexact->calls->search(inexact) && (scan->lists.overflowed || estimate_recall(inexact));
 }
 
 static bool collect_full_lists(knn_inexact *inexact, size_t first, knn_batch *batch) {
@@ -96,7 +98,8 @@ static bool next_batch(knn_plan *plan, size_t first, knn_batch *batch) {
 static void close_plan(knn_plan *plan) {
   knn_inexact *inexact = (knn_inexact *)plan;
   inexact->calls->close(inexact);
-  knn_recall_free(&inexact->recall);
+  knn_recall_free(&inexact->steering);
+  knn_recall_free(&inexact->held_out);
   knn_exact_close(&inexact->exact);
   knn_scan_close(&inexact->scan);
   knn_free(inexact);

@@ -12,7 +12,10 @@ typedef struct knn_inexact_calls {
   size_t state_bytes;  /* of the strategy's own state, which begins with a knn_inexact */
   double memory_share; /* of the plan's memory, that the strategy keeps for itself */
 
-  /* Runs the meetings of a new window, having called knn_recall_solve(); or sets `use_exact`. */
+  /* Plans a new window, solving the `steering` sample if it needs one; or sets `use_exact`. */
+  bool (*plan)(knn_inexact *inexact);
+
+  /* Runs the meetings that it planned. */
   bool (*search)(knn_inexact *inexact);
 
   /* Lets rows whose lists are short meet more, until they have k or have met all of `useful`.
@@ -29,7 +32,7 @@ struct knn_inexact {
   size_t memory; /* the strategy's share */
   knn_scan scan;
   knn_exact exact; /* its `useful` rows are the ones worth meeting */
-  knn_recall recall;
+  knn_recall steering, held_out;
   knn_span window;
   size_t window_rows;
   bool symmetric;  /* a self-join with all rows useful and in the window: both ends may seek */

@@ -20,18 +20,20 @@ typedef struct projected {
  * lower target pays for a dearer sample. */
 static bool sample_is_affordable(const knn_inexact *inexact) {
   const knn_problem *problem = inexact->scan.problem;
-  double pairs = (double)knn_recall_rows(problem, inexact->window.count, true) *
+  double pairs = (double)knn_recall_rows(problem, inexact->window.count, KNN_TO_STEER) *
                  (double)inexact->exact.useful.count * knn_exact_share(problem);
   return problem->options.recall < 1 &&
          pairs < (SAMPLE_STAKE + 1 - problem->options.recall) * knn_inexact_exact_pairs(inexact);
 }
 
 static bool choose_width(projected *state) {
-  const knn_recall *recall = &state->inexact.recall;
+  knn_inexact *inexact = &state->inexact;
+  knn_recall *recall = &inexact->steering;
+  if (!knn_recall_solve(recall, &inexact->scan, inexact->exact.useful, KNN_TO_STEER)) return false;
   const knn_batch *truth = &recall->truth;
-  uint32_t *gaps = knn_alloc(recall->scan->ctx, truth->starts[recall->steering], sizeof *gaps);
+  uint32_t *gaps = knn_alloc(recall->scan->ctx, truth->starts[recall->count], sizeof *gaps);
   if (!gaps) return false;
-  for (size_t i = 0; i < recall->steering && knn_poll(recall->scan->ctx, 0); i++)
+  for (size_t i = 0; i < recall->count && knn_poll(recall->scan->ctx, 0); i++)
     for (size_t j = 0; j < truth->lengths[i]; j++)
       gaps[truth->starts[i] + j] =
           knn_sweep_gap(&state->sweep, recall->rows[i], knn_batch_list(truth, i)[j].position);
@@ -43,7 +45,8 @@ static bool choose_width(projected *state) {
 /* Rows with fewer than k eligible neighbours meet all of S in the end, and without symmetry. */
 static bool exact_is_cheaper(const knn_inexact *inexact, double sweep_cost) {
   double exact = knn_inexact_exact_pairs(inexact);
-  double filling = knn_recall_short_share(&inexact->recall) * exact * (inexact->symmetric ? 2 : 1);
+  double filling =
+      knn_recall_short_share(&inexact->steering) * exact * (inexact->symmetric ? 2 : 1);
   return SWEPT_PAIR_COST * sweep_cost + filling >= exact;
 }
 
@@ -52,7 +55,7 @@ static bool give_way(knn_inexact *inexact) {
   return knn_ok(inexact->scan.ctx);
 }
 
-static bool search(knn_inexact *inexact) {
+static bool plan(knn_inexact *inexact) {
   projected *state = (projected *)inexact;
   knn_scan *scan = &inexact->scan;
   knn_sweep *sweep = &state->sweep;
@@ -60,10 +63,7 @@ static bool search(knn_inexact *inexact) {
   if (!fixed && !sample_is_affordable(inexact)) return give_way(inexact);
   if (!sweep->scan && !knn_sweep_start(sweep, scan, inexact->exact.useful)) return false;
   if (fixed >= sweep->partitions.list.count - 1) return give_way(inexact);
-  if (!knn_sweep_route(sweep) ||
-      !knn_recall_solve(&inexact->recall, scan, inexact->exact.useful, !fixed))
-    return false;
-  if (scan->lists.overflowed) return true;
+  if (!knn_sweep_route(sweep)) return false;
 
   state->width = (uint32_t)fixed;
   if (!fixed && !choose_width(state)) return false;
@@ -72,7 +72,12 @@ static bool search(knn_inexact *inexact) {
   double rows_left = (double)(scan->problem->r.count - inexact->window.first);
   knn_progress_expect(&scan->ctx->progress,
                       (uint64_t)(cost * rows_left / (double)inexact->window.count));
-  return knn_sweep_meet(sweep, inexact->window, state->width, inexact->symmetric);
+  return knn_ok(scan->ctx);
+}
+
+static bool search(knn_inexact *inexact) {
+  projected *state = (projected *)inexact;
+  return knn_sweep_meet(&state->sweep, inexact->window, state->width, inexact->symmetric);
 }
 
 static bool fill(knn_inexact *inexact, knn_span rows) {
@@ -88,6 +93,7 @@ knn_plan *knn_projected_open(knn_context *ctx, const knn_problem *problem, size_
                              knn_stats *stats) {
   static const knn_inexact_calls calls = {.state_bytes = sizeof(projected),
                                           .memory_share = 0.125,
+                                          .plan = plan,
                                           .search = search,
                                           .fill = fill,
                                           .close = close_state};

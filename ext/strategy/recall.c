@@ -16,39 +16,27 @@ static size_t steering_rows(const knn_problem *problem) {
 }
 
 /* Enough for an error under 0.02. Near the usual targets rows differ less than at recall 1/2. */
-static size_t held_out_rows(const knn_problem *problem, bool steers) {
+static size_t reporting_rows(const knn_problem *problem) {
   double rows = 1200 + 4000 / (double)knn_list_limit(problem);
-  return (size_t)(rows * (steers ? fmin(1, 0.1 + 4 * (1 - problem->options.recall)) : 1));
+  if (problem->options.window) return (size_t)rows;
+  return (size_t)(rows * fmin(1, 0.1 + 4 * (1 - problem->options.recall)));
 }
 
-size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, bool steers) {
-  return knn_min((steers ? steering_rows(problem) : 0) + held_out_rows(problem, steers),
+size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, knn_recall_use use) {
+  return knn_min(use == KNN_TO_STEER ? steering_rows(problem) : reporting_rows(problem),
                  window_rows);
 }
 
-static bool choose_rows(knn_recall *recall, bool steers) {
-  const knn_scan *scan = recall->scan;
-  const knn_problem *problem = scan->problem;
-  size_t count = recall->count = knn_recall_rows(problem, scan->lists.count, steers);
-  size_t steering = steers ? steering_rows(problem) : 0;
-  recall->steering = count * steering / (steering + held_out_rows(problem, steers));
-  recall->rows = knn_alloc(scan->ctx, count, sizeof *recall->rows);
-  if (!recall->rows) return false;
-  knn_random random = knn_random_start(problem->options.seed + scan->lists.first, "recall");
-  knn_random_sample(&random, scan->lists.count, count, recall->rows);
-  for (size_t i = 0; i < count; i++) {
-    size_t other = i + knn_random_below(&random, count - i);
-    uint32_t row = recall->rows[other] + (uint32_t)scan->lists.first;
-    recall->rows[other] = recall->rows[i];
-    recall->rows[i] = row;
-  }
-  return true;
-}
-
-bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, bool steers) {
+bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, knn_recall_use use) {
   knn_recall_free(recall);
-  recall->scan = scan;
-  if (!choose_rows(recall, steers)) return false;
+  const knn_lists *window = &scan->lists;
+  size_t count = knn_recall_rows(scan->problem, window->count, use);
+  *recall = (knn_recall){scan, knn_alloc(scan->ctx, count, sizeof(uint32_t)), count, {0}};
+  if (!recall->rows) return false;
+  knn_random random = knn_random_start(scan->problem->options.seed + window->first,
+                                       use == KNN_TO_STEER ? "steer" : "report");
+  knn_random_sample(&random, window->count, count, recall->rows);
+  for (size_t i = 0; i < count; i++) recall->rows[i] += (uint32_t)window->first;
   knn_span sample = {recall->rows, 0, recall->count};
   if (!knn_exact_meet(scan, sample, useful) || !knn_scan_collect(scan, sample, &recall->truth))
     return false;
@@ -85,7 +73,7 @@ bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t
   for (uint32_t high = UINT32_MAX; low < high && knn_poll(recall->scan->ctx, 0);) {
     uint32_t middle = low + (high - low) / 2;
     tally sums = {0};
-    for (size_t i = 0; i < recall->steering; i++) {
+    for (size_t i = 0; i < recall->count; i++) {
       uint32_t found = 0;
       for (size_t j = 0; j < truth->lengths[i]; j++)
         found += levels[truth->starts[i] + j] <= middle;
@@ -111,15 +99,14 @@ size_t knn_recall_count(const knn_neighbour *truth, size_t wanted, const knn_nei
 
 double knn_recall_estimate(const knn_recall *recall) {
   const knn_batch *truth = &recall->truth;
-  knn_span held_out = {recall->rows, recall->steering, recall->count - recall->steering};
   knn_batch lists = {0};
   size_t found = 0;
   size_t wanted = 0;
-  if (knn_scan_collect(recall->scan, held_out, &lists)) {
-    for (size_t i = 0, row = held_out.first; i < held_out.count; i++, row++) {
-      found += knn_recall_count(knn_batch_list(truth, row), truth->lengths[row],
+  if (knn_scan_collect(recall->scan, (knn_span){recall->rows, 0, recall->count}, &lists)) {
+    for (size_t i = 0; i < recall->count; i++) {
+      found += knn_recall_count(knn_batch_list(truth, i), truth->lengths[i],
                                 knn_batch_list(&lists, i), lists.lengths[i]);
-      wanted += truth->lengths[row];
+      wanted += truth->lengths[i];
     }
   }
   knn_batch_free(&lists);

@@ -1,27 +1,29 @@
-/* Recall, measured on sampled rows of R that are first solved exactly. Some rows steer a search;
- * looking at them again and again flatters it, so others are held out for the reported figure. */
+/* Recall, measured on sampled rows of R that are first solved exactly. A search that was steered
+ * by a sample flatters it, so the reported figure comes from a second one. */
 #ifndef KNN_STRATEGY_RECALL_H
 #define KNN_STRATEGY_RECALL_H
 
 #include "scan/scan.h"
 
+typedef enum knn_recall_use { KNN_TO_STEER, KNN_TO_REPORT } knn_recall_use;
+
 /* All zero is empty. */
 typedef struct knn_recall {
   knn_scan *scan;
-  uint32_t *rows; /* the steering rows, then the held-out ones */
-  size_t steering, count;
+  uint32_t *rows;
+  size_t count;
   knn_batch truth; /* list i is of rows[i] */
 } knn_recall;
 
 /* How many rows knn_recall_solve() would take from a window of so many. */
-size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, bool steers);
+size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, knn_recall_use use);
 
 /* Samples the scan's window, whose lists are empty and are left so, and solves the sample against
- * `useful`. Without `steers` every row is held out. */
-bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, bool steers);
+ * `useful`. */
+bool knn_recall_solve(knn_recall *recall, knn_scan *scan, knn_span useful, knn_recall_use use);
 
 /* For a search that deepens level by level: levels[truth.starts[i] + j] is the first level that
- * would find neighbour j of steering row i. Sets `*level` to the lowest one whose recall reaches
+ * would find neighbour j of sampled row i. Sets `*level` to the lowest one whose recall reaches
  * the target with 99% confidence, or to UINT32_MAX if the sample cannot show that. */
 bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t *level);
 
@@ -29,7 +31,7 @@ bool knn_recall_level(const knn_recall *recall, const uint32_t *levels, uint32_t
 size_t knn_recall_count(const knn_neighbour *truth, size_t wanted, const knn_neighbour *list,
                         size_t length);
 
-/* The recall of the held-out rows' lists as they stand. */
+/* The recall of the sampled rows' lists as they stand. */
 double knn_recall_estimate(const knn_recall *recall);
 
 /* The share of sampled rows that have fewer than k true neighbours. */
