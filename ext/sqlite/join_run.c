@@ -13,14 +13,14 @@ static knn_type common_type(knn_type a, knn_type b) {
 static bool load_datasets(knn_join_run *run, knn_source *r, knn_source *s) {
   knn_job *job = &run->job;
   knn_type type = common_type(r->shape.type, s->shape.type);
-  knn_groups groups = {0};
-  bool loaded = knn_groups_start(job, &groups, r, s) &&
-                knn_dataset_load(job, run->s, s, &run->settings, type, &groups);
+  knn_groups *groups = &run->groups;
+  bool loaded = knn_groups_start(job, groups, r, s) &&
+                knn_dataset_load(job, run->s, s, &run->settings, type, groups);
   if (loaded && r != s) {
     if (!r->shape.dimensions) r->shape.dimensions = s->shape.dimensions;
-    loaded = knn_dataset_load(job, run->r, r, &run->settings, type, &groups);
+    loaded = knn_dataset_load(job, run->r, r, &run->settings, type, groups);
   }
-  knn_groups_free(&job->ctx, &groups);
+  if (!run->keep_groups) knn_groups_free(&job->ctx, groups);
   if (loaded && run->r->ids.count && run->s->ids.count &&
       r->shape.dimensions != s->shape.dimensions)
     return knn_source_refuse(job, r, "found %zu dimensions, but source %s has %zu",
@@ -102,6 +102,7 @@ void knn_join_run_rewind(knn_join_run *run) {
 void knn_join_run_end(knn_join_run *run) {
   knn_context *ctx = &run->job.ctx;
   close_join(run);
+  knn_groups_free(ctx, &run->groups);
   knn_spool_free(ctx, &run->twins);
   knn_dataset_free(ctx, &run->datasets[0]);
   knn_dataset_free(ctx, &run->datasets[1]);

@@ -11,6 +11,8 @@ typedef struct knn_join_run {
   knn_settings settings;
   knn_dataset *r, *s; /* the same one in a self-join */
   knn_dataset datasets[2];
+  knn_groups groups; /* empty once loaded, unless `keep_groups` is set */
+  bool keep_groups;
   knn_spool twins;
   knn_join *join;
   size_t done; /* rows of R whose lists have been handed out */

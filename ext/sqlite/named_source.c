@@ -177,12 +177,15 @@ static const char *find_vector_column(relation *table, const char *group_by) {
   knn_word_list names = {""};
   const column *chosen = NULL;
   size_t rivals = 0;
+  size_t meant = 0;
   for (const column *each = table->columns; each < table->columns + table->count; each++) {
     if (!each->candidate || each->content != best) continue;
     if (!chosen || (each->meant_for_blobs && !chosen->meant_for_blobs)) chosen = each;
     knn_word_list_add(&names, each->name);
     rivals++;
+    meant += each->meant_for_blobs;
   }
+  table->source->guessed = rivals > 1 && meant != 1;
   /* Among columns with nothing in them any will do, since the source then has no vectors. */
   if (chosen && (best == HOLDS_NOTHING || (best != HOLDS_OTHER && rivals == 1)))
     return chosen->name;

@@ -23,6 +23,14 @@ static bool spill(knn_context *ctx, knn_spool *spool) {
   return spool->file || knn_spool_spill(ctx, spool);
 }
 
+bool knn_results_keep(knn_results *results, const knn_neighbour *list, size_t length) {
+  knn_context *ctx = &results->run.job.ctx;
+  knn_spool *items = &results->items.spool;
+  results->kept++;
+  return knn_spool_append(ctx, items, list, length * sizeof *list) &&
+         knn_spool_append(ctx, &results->ends.spool, &items->size, sizeof items->size);
+}
+
 /* Called as a batch is about to be replaced, so a join that fits in one copies nothing. */
 static bool keep_batch(knn_results *results, const knn_batch *batch) {
   knn_context *ctx = &results->run.job.ctx;
@@ -37,10 +45,7 @@ static bool keep_batch(knn_results *results, const knn_batch *batch) {
     if (!spill(ctx, ends) || !spill(ctx, items)) return false;
   }
   for (size_t i = 0; i < batch->count && knn_poll_now_and_then(ctx, i); i++)
-    if (knn_spool_append(ctx, items, knn_batch_list(batch, i),
-                         batch->lengths[i] * sizeof(knn_neighbour)))
-      knn_spool_append(ctx, ends, &items->size, sizeof items->size);
-  results->kept += batch->count;
+    knn_results_keep(results, knn_batch_list(batch, i), batch->lengths[i]);
   return knn_ok(ctx);
 }
 

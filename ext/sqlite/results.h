@@ -22,6 +22,9 @@ static inline uint64_t knn_place(size_t r, size_t index) {
   return (uint64_t)r << 32 | index;
 }
 
+/* Keeps the list of the next row of R. For those who find the lists in their own way. */
+bool knn_results_keep(knn_results *results, const knn_neighbour *list, size_t length);
+
 /* The list is valid until the next call. */
 bool knn_results_list(knn_results *results, size_t r, const knn_neighbour **list, size_t *length);
 
