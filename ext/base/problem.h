@@ -66,6 +66,12 @@ typedef struct knn_options {
 /* Every option at its default, with k = 1. */
 knn_options knn_default_options(void);
 
+/* A fixed `window`, worked out for all of S: each row's partition, and how many partitions a row
+ * of R searches on each side. */
+typedef struct knn_routes {
+  const uint32_t *s_parts, *r_parts, *r_widths;
+} knn_routes;
+
 /* A join whose rows are all in memory. R and S have one shape, and neither is empty. */
 typedef struct knn_problem {
   knn_options options;
@@ -73,6 +79,7 @@ typedef struct knn_problem {
   bool same;                   /* R and S are the same rows, and each is its own twin */
   const uint32_t *twins;       /* otherwise each R row's twin or KNN_NO_ROW; NULL if none has one */
   const struct knn_grid *grid; /* under NPsim; cut from all of S, though `s` may be a slice */
+  const knn_routes *routes;    /* only where `s` is a slice; lists may then be short */
 } knn_problem;
 
 static inline uint32_t knn_twin_of(const knn_problem *problem, size_t r) {

@@ -37,6 +37,15 @@ uint32_t *knn_sort_by_key(knn_context *ctx, knn_span rows, const uint32_t *keys)
   return NULL;
 }
 
+uint32_t *knn_sort_by_keys(knn_context *ctx, knn_span rows, const uint32_t *major,
+                           const uint32_t *minor) {
+  uint32_t *by_minor = knn_sort_by_key(ctx, rows, minor);
+  if (!by_minor || !major) return by_minor;
+  uint32_t *sorted = knn_sort_by_key(ctx, (knn_span){by_minor, 0, rows.count}, major);
+  knn_free(by_minor);
+  return sorted;
+}
+
 void knn_bucket_rows(knn_span rows, const uint32_t *keys, size_t each, size_t buckets,
                      size_t *starts, uint32_t *out) {
   for (size_t bucket = 0; bucket <= buckets; bucket++) starts[bucket] = 0;

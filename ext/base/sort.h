@@ -22,6 +22,10 @@ static inline knn_span knn_span_part(knn_span span, size_t first, size_t count) 
 /* The span's rows in a new array, ascending by keys[row]; equal keys keep their order. */
 uint32_t *knn_sort_by_key(knn_context *ctx, knn_span rows, const uint32_t *keys);
 
+/* The same by `major`, which may be NULL, and then by `minor`. */
+uint32_t *knn_sort_by_keys(knn_context *ctx, knn_span rows, const uint32_t *major,
+                           const uint32_t *minor);
+
 /* Puts the span's row i in each of the buckets keys[i * each] to keys[i * each + each - 1]. Bucket
  * b is then out[starts[b]] up to out[starts[b + 1]], in the span's order. */
 void knn_bucket_rows(knn_span rows, const uint32_t *keys, size_t each, size_t buckets,
@@ -29,5 +33,12 @@ void knn_bucket_rows(knn_span rows, const uint32_t *keys, size_t each, size_t bu
 
 /* How many of the sorted span's rows have a key below `key`. */
 size_t knn_count_below(knn_span sorted, const uint32_t *keys, uint64_t key);
+
+/* The part of the sorted span whose keys lie from `low` to `high`. */
+static inline knn_span knn_keys_between(knn_span sorted, const uint32_t *keys, uint64_t low,
+                                        uint64_t high) {
+  size_t first = knn_count_below(sorted, keys, low);
+  return knn_span_part(sorted, first, knn_count_below(sorted, keys, high + 1) - first);
+}
 
 #endif

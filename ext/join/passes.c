@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "join/budget.h"
 #include "join/dispatch.h"
+#include "join/routing.h"
 #include "join/stream.h"
 #include "strategy/crossing.h"
 #include "strategy/recall.h"
@@ -29,6 +30,7 @@ typedef struct passes {
   knn_slices slices;       /* a slice of R, a slice of S, and the audited rows */
   size_t r_first;          /* of the slices in memory */
   size_t s_first, s_count; /* none, at first */
+  knn_routing routing;     /* under a fixed window */
   seekers slice;
   seekers audit;     /* a sample of the slice, solved exactly to measure an inexact strategy */
   uint32_t *audited; /* their places in the slice */
@@ -122,6 +124,11 @@ static bool seek(passes *run, seekers *own, knn_strategy strategy) {
     twins[i] = twin < run->s_count ? (uint32_t)twin : KNN_NO_ROW;
   }
   part.twins = twins;
+  knn_routes routes;
+  if (part.options.window && strategy != KNN_EXACT) {
+    routes = knn_routing_routes(&run->routing, run->s_first);
+    part.routes = &routes;
+  }
   knn_stats stats = {.strategy = strategy, .recall = 1};
   run_plan(run, knn_plan_open(run->ctx, &part, run->slicing.plan_memory, &stats), own->count, own,
            run->s_first);
@@ -200,6 +207,9 @@ static void finish_audit(passes *run) {
 }
 
 static bool seek_slice(passes *run) {
+  knn_problem part = part_of(run, 0, run->slice.count);
+  if (part.options.window && !knn_routing_route(run->ctx, &run->routing, &part.r, run->slice.twins))
+    return false;
   if (!start_audit(run)) return false;
   for (size_t first = 0; first < run->inputs->s->count; first += run->s_count) {
     if (!load_s(run, first)) return false;
@@ -243,6 +253,7 @@ static void close_plan(knn_plan *plan) {
                            &run->next_later};
   for (size_t i = 0; i < sizeof streams / sizeof(knn_stream *); i++)
     knn_stream_free(run->ctx, streams[i]);
+  knn_routing_free(&run->routing);
   knn_slices_free(&run->slices);
   knn_batch_free(&run->found);
   knn_free(run->slice.twins);
@@ -257,7 +268,8 @@ knn_plan *knn_passes_open(knn_context *ctx, const knn_inputs *inputs, size_t mem
   passes *run = knn_alloc(ctx, 1, sizeof *run);
   if (!run) return NULL;
   const knn_problem *whole = &inputs->whole;
-  knn_slicing slicing = knn_budget_slice(whole, memory);
+  size_t routed = whole->options.window ? whole->s.count * KNN_ROUTING_ROW_BYTES : 0;
+  knn_slicing slicing = knn_budget_slice(whole, knn_max(knn_left(memory, routed), memory / 2));
   size_t audited = 0;
   if (whole->options.strategy != KNN_EXACT && whole->options.strategy != KNN_BNLJ) {
     size_t slices = knn_divide_up(whole->r.count, slicing.r_rows);
@@ -275,7 +287,9 @@ knn_plan *knn_passes_open(knn_context *ctx, const knn_inputs *inputs, size_t mem
                             .count = audited,
                             .twins = knn_alloc(ctx, audited, sizeof(uint32_t))},
                   .audited = knn_alloc(ctx, audited, sizeof(uint32_t))};
-  if (knn_slices_init(ctx, &run->slices, whole, run->audit.place + audited)) return &run->plan;
+  if ((!routed || knn_routing_start(ctx, &run->routing, inputs)) &&
+      knn_slices_init(ctx, &run->slices, whole, run->audit.place + audited))
+    return &run->plan;
   close_plan(&run->plan);
   return NULL;
 }

@@ -2,12 +2,9 @@
 
 #include "base/memory.h"
 #include "base/sort.h"
+#include "join/routing.h"
 #include "sqlite/dataset.h"
 #include "sqlite/lookup.h"
-#include "strategy/partitions.h"
-#include "strategy/projection.h"
-
-#define CHUNK_BYTES ((size_t)1 << 20)
 
 enum {
   COLUMN_S_ID,
@@ -73,23 +70,6 @@ static bool load(partitions_work *work, const char *text, const knn_settings *se
   return knn_ok(&job->ctx);
 }
 
-/* A chunk at a time, since the vectors may be in a file. */
-static bool project(partitions_work *work, const knn_options *options) {
-  knn_context *ctx = &work->job.ctx;
-  const knn_snapshot *all = &work->dataset.snapshot;
-  size_t row_bytes = knn_shape_bytes(all->shape);
-  size_t most = knn_min(knn_divide_up(CHUNK_BYTES, row_bytes), all->count);
-  uint8_t *chunk = knn_alloc(ctx, most, row_bytes);
-  work->projections = knn_alloc(ctx, all->count, sizeof *work->projections);
-  for (size_t first = 0; first < all->count && knn_ok(ctx); first += most) {
-    knn_rows rows = {all->shape, knn_min(most, all->count - first), chunk, NULL};
-    if (knn_spool_read(ctx, &all->vectors, first * row_bytes, chunk, rows.count * row_bytes))
-      knn_project(ctx, options, &rows, work->projections + first);
-  }
-  knn_free(chunk);
-  return knn_ok(ctx);
-}
-
 static partitions_work *start_work(const knn_cursor *cursor) {
   partitions_work *work = sqlite3_malloc(sizeof *work);
   if (!work) return NULL;
@@ -100,11 +80,12 @@ static partitions_work *start_work(const knn_cursor *cursor) {
   const char *text = knn_text_argument(job, cursor->arguments[ARGUMENT_S], "source S");
   if (!text || !read_settings(job, &settings, cursor->arguments)) return work;
   knn_settings_apply(job, &settings);
-  if (load(work, text, &settings) && work->dataset.ids.count && project(work, &settings.engine)) {
-    knn_snapshot_free(&job->ctx, &work->dataset.snapshot);
+  if (!load(work, text, &settings) || !work->dataset.ids.count) return work;
+  work->projections = knn_snapshot_project(&job->ctx, &work->dataset.snapshot, &settings.engine);
+  knn_snapshot_free(&job->ctx, &work->dataset.snapshot);
+  if (work->projections)
     knn_partitions_cut(&job->ctx, &work->partitions, &settings.engine, work->projections,
                        work->dataset.ids.count);
-  }
   return work;
 }
 

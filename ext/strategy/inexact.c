@@ -55,6 +55,8 @@ static bool search_window(knn_inexact *inexact, size_t first) {
   inexact->symmetric = inexact->exact.symmetric && count == scan->problem->r.count;
   if (!knn_scan_begin(scan, first, count) || !inexact->calls->plan(inexact)) return false;
   if (inexact->use_exact || scan->lists.overflowed) return true;
+  /* The join that gave the routes measures the recall, over all its passes. */
+  if (scan->problem->routes) return inexact->calls->search(inexact);
   return knn_recall_solve(&inexact->held_out, scan, inexact->exact.useful, KNN_TO_REPORT) &&
          inexact->calls->search(inexact) && (scan->lists.overflowed || estimate_recall(inexact));
 }
@@ -108,7 +110,7 @@ static void close_plan(knn_plan *plan) {
 knn_plan *knn_inexact_open(knn_context *ctx, const knn_problem *problem, size_t memory,
                            knn_stats *stats, const knn_inexact_calls *calls) {
   /* Lists are never short, so where all eligible rows are wanted there is nothing to leave out. */
-  if (knn_list_limit(problem) == problem->s.count) {
+  if (knn_list_limit(problem) == problem->s.count && !problem->routes) {
     stats->strategy = KNN_EXACT;
     return knn_exact_open(ctx, problem, memory, stats);
   }

@@ -4,10 +4,11 @@
 
 #include "base/memory.h"
 #include "strategy/equal_width.h"
+#include "strategy/projection.h"
 #include "strategy/split_tree.h"
 
 #define DEFAULT_TREE_CHILDREN 16
-#define ROWS_PER_POLL ((size_t)1 << 18)
+#define ROWS_PER_POLL ((size_t)1 << 16)
 
 static uint64_t given_or(uint64_t option, uint64_t otherwise) {
   return option ? option : otherwise;
@@ -38,7 +39,7 @@ bool knn_partitions_cut(knn_context *ctx, knn_partitions *partitions, const knn_
   return knn_ok(ctx);
 }
 
-uint32_t knn_partitions_route(const knn_partitions *partitions, double projection) {
+static uint32_t nearest_part(const knn_partitions *partitions, double projection) {
   const knn_partition *items = partitions->list.items;
   size_t below = 0;
   size_t above = partitions->list.count;
@@ -49,6 +50,17 @@ uint32_t knn_partitions_route(const knn_partitions *partitions, double projectio
   bool above_is_nearer = above < partitions->list.count &&
                          items[above].low - projection < projection - items[below].high;
   return (uint32_t)(above_is_nearer ? above : below);
+}
+
+uint32_t *knn_partitions_route(knn_context *ctx, const knn_partitions *partitions,
+                               const knn_options *options, const knn_rows *rows) {
+  uint32_t *parts = knn_alloc(ctx, rows->count, sizeof *parts);
+  double *projections = knn_alloc(ctx, rows->count, sizeof *projections);
+  if (parts && projections && knn_project(ctx, options, rows, projections))
+    for (size_t i = 0; i < rows->count && (i % ROWS_PER_POLL || knn_poll(ctx, 0)); i++)
+      parts[i] = nearest_part(partitions, projections[i]);
+  knn_free(projections);
+  return parts;
 }
 
 void knn_partitions_free(knn_partitions *partitions) {

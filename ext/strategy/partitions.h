@@ -16,8 +16,10 @@ typedef struct knn_partitions {
 bool knn_partitions_cut(knn_context *ctx, knn_partitions *partitions, const knn_options *options,
                         const double *projections, size_t count);
 
-/* The partition that holds this projection, or else the nearest, the lower one on a tie. */
-uint32_t knn_partitions_route(const knn_partitions *partitions, double projection);
+/* For each row, in a new array, the partition that holds its projection, or else the nearest, the
+ * lower one on a tie. */
+uint32_t *knn_partitions_route(knn_context *ctx, const knn_partitions *partitions,
+                               const knn_options *options, const knn_rows *rows);
 
 void knn_partitions_free(knn_partitions *partitions);
 

@@ -62,6 +62,7 @@ static bool plan(knn_inexact *inexact) {
   uint64_t fixed = scan->problem->options.window;
   if (!fixed && !sample_is_affordable(inexact)) return give_way(inexact);
   if (!sweep->scan && !knn_sweep_start(sweep, scan, inexact->exact.useful)) return false;
+  if (scan->problem->routes) return knn_sweep_route(sweep);
   if (fixed >= sweep->partitions.list.count - 1) return give_way(inexact);
   if (!knn_sweep_route(sweep)) return false;
 
@@ -82,7 +83,7 @@ static bool search(knn_inexact *inexact) {
 
 static bool fill(knn_inexact *inexact, knn_span rows) {
   projected *state = (projected *)inexact;
-  return knn_sweep_fill(&state->sweep, rows, state->width);
+  return inexact->scan.problem->routes || knn_sweep_fill(&state->sweep, rows, state->width);
 }
 
 static void close_state(knn_inexact *inexact) {

@@ -5,7 +5,6 @@
 #include "strategy/projection.h"
 
 #define AGENDA_SIZE ((size_t)1024)
-#define ROWS_PER_POLL ((size_t)1 << 14)
 
 /* A list that is still short after so many widenings may never fill. */
 #define HOPEFUL_ROUNDS ((size_t)3)
@@ -13,7 +12,7 @@
 /* Rows of R that meet the same rows of S: one partition's, or one group's part of those. */
 typedef struct cell {
   knn_span rows;
-  uint32_t part;
+  uint32_t part, least_width;
   knn_span eligible; /* of the sweep's order: all of it, or the group's share */
 } cell;
 
@@ -21,42 +20,31 @@ static bool by_group(const knn_sweep *sweep) {
   return sweep->scan->problem->options.group_rule == KNN_GROUP_SAME;
 }
 
-/* Indexed from the window's first row. */
-static const uint32_t *window_parts(const knn_sweep *sweep) {
-  return sweep->routes ? sweep->routes : sweep->partitions.parts + sweep->scan->lists.first;
-}
-
 static uint32_t part_of(const knn_sweep *sweep, uint32_t r) {
-  return window_parts(sweep)[r - sweep->scan->lists.first];
+  return sweep->r_parts[r - sweep->scan->lists.first];
 }
 
-static uint32_t *sort_into_cells(const knn_sweep *sweep, knn_span rows, const uint32_t *parts,
-                                 const uint32_t *groups) {
-  uint32_t *by_part = knn_sort_by_key(sweep->scan->ctx, rows, parts);
-  if (!by_part || !by_group(sweep)) return by_part;
-  uint32_t *sorted = knn_sort_by_key(sweep->scan->ctx, (knn_span){by_part, 0, rows.count}, groups);
-  knn_free(by_part);
-  return sorted;
+static uint32_t least_width(const knn_sweep *sweep, uint32_t r) {
+  const knn_routes *given = sweep->scan->problem->routes;
+  return given ? given->r_widths[r] : 0;
 }
 
 /* Rows of the window in a new array, cell by cell. */
 static uint32_t *sort_seekers(const knn_sweep *sweep, knn_span rows) {
-  const knn_scan *scan = sweep->scan;
-  uint32_t first = (uint32_t)scan->lists.first;
-  uint32_t *offsets = knn_alloc(scan->ctx, rows.count, sizeof *offsets);
+  knn_context *ctx = sweep->scan->ctx;
+  const knn_problem *problem = sweep->scan->problem;
+  uint32_t first = (uint32_t)sweep->scan->lists.first;
+  uint32_t *offsets = problem->routes ? knn_sort_by_key(ctx, rows, problem->routes->r_widths)
+                                      : knn_alloc(ctx, rows.count, sizeof *offsets);
   if (!offsets) return NULL;
+  if (problem->routes) rows = (knn_span){offsets, 0, rows.count};
   for (size_t i = 0; i < rows.count; i++) offsets[i] = knn_span_row(rows, i) - first;
-  uint32_t *sorted = sort_into_cells(sweep, (knn_span){offsets, 0, rows.count}, window_parts(sweep),
-                                     by_group(sweep) ? scan->problem->r.groups + first : NULL);
+  uint32_t *sorted =
+      knn_sort_by_keys(ctx, (knn_span){offsets, 0, rows.count},
+                       by_group(sweep) ? problem->r.groups + first : NULL, sweep->r_parts);
   for (size_t i = 0; sorted && i < rows.count; i++) sorted[i] += first;
   knn_free(offsets);
   return sorted;
-}
-
-/* The rows of a sorted span whose keys lie from `low` to `high`. */
-static knn_span keys_between(knn_span sorted, const uint32_t *keys, uint64_t low, uint64_t high) {
-  size_t first = knn_count_below(sorted, keys, low);
-  return knn_span_part(sorted, first, knn_count_below(sorted, keys, high + 1) - first);
 }
 
 /* Takes the last cell off the sorted rows. False when there is none, or on a failure. */
@@ -66,24 +54,26 @@ static bool take_cell(const knn_sweep *sweep, knn_span *sorted, cell *taken) {
     return false;
   size_t end = sorted->count;
   uint32_t last = knn_span_row(*sorted, end - 1);
-  *taken = (cell){.part = part_of(sweep, last), .eligible = {sweep->order, 0, sweep->useful.count}};
+  *taken = (cell){.part = part_of(sweep, last),
+                  .least_width = least_width(sweep, last),
+                  .eligible = {sweep->order, 0, sweep->useful.count}};
   for (; sorted->count; sorted->count--) {
     uint32_t row = knn_span_row(*sorted, sorted->count - 1);
-    if (part_of(sweep, row) != taken->part ||
+    if (part_of(sweep, row) != taken->part || least_width(sweep, row) != taken->least_width ||
         (by_group(sweep) && problem->r.groups[row] != problem->r.groups[last]))
       break;
   }
   taken->rows = knn_span_part(*sorted, sorted->count, end - sorted->count);
   if (by_group(sweep))
-    taken->eligible = keys_between(taken->eligible, problem->s.groups, problem->r.groups[last],
-                                   problem->r.groups[last]);
+    taken->eligible = knn_keys_between(taken->eligible, problem->s.groups, problem->r.groups[last],
+                                       problem->r.groups[last]);
   return true;
 }
 
 /* What a cell meets at this width. */
 static knn_span within(const knn_sweep *sweep, const cell *seekers, uint32_t width) {
-  return keys_between(seekers->eligible, sweep->partitions.parts, knn_left(seekers->part, width),
-                      (uint64_t)seekers->part + width);
+  return knn_keys_between(seekers->eligible, sweep->s_parts, knn_left(seekers->part, width),
+                          (uint64_t)seekers->part + width);
 }
 
 /* What lies in `outer` before `inner`, and what after it. */
@@ -108,36 +98,46 @@ static void plan_meeting(knn_sweep *sweep, knn_span held, knn_span streamed, knn
   if (sweep->planned == AGENDA_SIZE) run_agenda(sweep);
 }
 
-bool knn_sweep_start(knn_sweep *sweep, knn_scan *scan, knn_span useful) {
-  knn_context *ctx = scan->ctx;
-  const knn_problem *problem = scan->problem;
-  *sweep = (knn_sweep){
-      .scan = scan, .useful = useful, .agenda = knn_alloc(ctx, AGENDA_SIZE, sizeof *sweep->agenda)};
+static const uint32_t *cut_line(knn_sweep *sweep) {
+  knn_context *ctx = sweep->scan->ctx;
+  const knn_problem *problem = sweep->scan->problem;
   double *projections = knn_alloc(ctx, problem->s.count, sizeof *projections);
-  if (projections && knn_project(ctx, &problem->options, &problem->s, projections) &&
-      knn_partitions_cut(ctx, &sweep->partitions, &problem->options, projections, problem->s.count))
-    sweep->order = sort_into_cells(sweep, useful, sweep->partitions.parts, problem->s.groups);
+  if (projections && knn_project(ctx, &problem->options, &problem->s, projections))
+    knn_partitions_cut(ctx, &sweep->partitions, &problem->options, projections, problem->s.count);
   knn_free(projections);
-  return knn_ok(ctx);
+  return sweep->partitions.parts;
+}
+
+bool knn_sweep_start(knn_sweep *sweep, knn_scan *scan, knn_span useful) {
+  const knn_problem *problem = scan->problem;
+  *sweep = (knn_sweep){.scan = scan,
+                       .useful = useful,
+                       .agenda = knn_alloc(scan->ctx, AGENDA_SIZE, sizeof *sweep->agenda)};
+  sweep->s_parts = problem->routes ? problem->routes->s_parts : cut_line(sweep);
+  if (knn_ok(scan->ctx))
+    sweep->order = knn_sort_by_keys(scan->ctx, useful, by_group(sweep) ? problem->s.groups : NULL,
+                                    sweep->s_parts);
+  return knn_ok(scan->ctx);
 }
 
 bool knn_sweep_route(knn_sweep *sweep) {
   const knn_scan *scan = sweep->scan;
-  if (scan->problem->same) return true;
-  knn_rows rows = knn_rows_slice(&scan->problem->r, scan->lists.first, scan->lists.count);
-  knn_free(sweep->routes);
-  sweep->routes = knn_alloc(scan->ctx, rows.count, sizeof *sweep->routes);
-  double *projections = knn_alloc(scan->ctx, rows.count, sizeof *projections);
-  if (projections && knn_project(scan->ctx, &scan->problem->options, &rows, projections))
-    for (size_t i = 0; i < rows.count && (i % ROWS_PER_POLL || knn_poll(scan->ctx, 0)); i++)
-      sweep->routes[i] = knn_partitions_route(&sweep->partitions, projections[i]);
-  knn_free(projections);
+  const knn_problem *problem = scan->problem;
+  if (problem->routes || problem->same) {
+    sweep->r_parts =
+        (problem->routes ? problem->routes->r_parts : sweep->s_parts) + scan->lists.first;
+    return true;
+  }
+  knn_rows rows = knn_rows_slice(&problem->r, scan->lists.first, scan->lists.count);
+  knn_free(sweep->routed);
+  sweep->r_parts = sweep->routed =
+      knn_partitions_route(scan->ctx, &sweep->partitions, &problem->options, &rows);
   return knn_ok(scan->ctx);
 }
 
 uint32_t knn_sweep_gap(const knn_sweep *sweep, uint32_t r, uint32_t s) {
   uint32_t a = part_of(sweep, r);
-  uint32_t b = sweep->partitions.parts[s];
+  uint32_t b = sweep->s_parts[s];
   return a > b ? a - b : b - a;
 }
 
@@ -158,7 +158,7 @@ bool knn_sweep_meet(knn_sweep *sweep, knn_span rows, uint32_t width, bool symmet
   uint32_t *order = symmetric ? NULL : sort_seekers(sweep, rows);
   knn_span sorted = {symmetric ? sweep->order : order, 0, rows.count};
   for (cell next; take_cell(sweep, &sorted, &next);) {
-    knn_span outer = within(sweep, &next, width);
+    knn_span outer = within(sweep, &next, (uint32_t)knn_max(width, next.least_width));
     knn_span start = knn_span_part(within(sweep, &next, 0), 0, 0);
     plan_meeting(sweep, next.rows, right_of(start, outer),
                  symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK);
@@ -255,7 +255,7 @@ bool knn_sweep_fill(knn_sweep *sweep, knn_span rows, uint32_t width) {
 void knn_sweep_free(knn_sweep *sweep) {
   knn_partitions_free(&sweep->partitions);
   knn_free(sweep->order);
-  knn_free(sweep->routes);
+  knn_free(sweep->routed);
   knn_free(sweep->agenda);
   *sweep = (knn_sweep){0};
 }

@@ -10,10 +10,12 @@
 /* All zero is empty. */
 typedef struct knn_sweep {
   knn_scan *scan;
-  knn_span useful; /* as the exact schedule has them */
-  knn_partitions partitions;
-  uint32_t *order;  /* the useful rows of S by partition; first by group, under group=same */
-  uint32_t *routes; /* the partition of each row in the scan's window; NULL in a self-join */
+  knn_span useful;           /* as the exact schedule has them */
+  knn_partitions partitions; /* empty if the problem comes with routes */
+  const uint32_t *s_parts;
+  const uint32_t *r_parts; /* from the window's first row */
+  uint32_t *order;         /* the useful rows of S by partition; first by group, under group=same */
+  uint32_t *routed;        /* what `r_parts` points to, if it is ours */
   knn_meeting *agenda;
   size_t planned;
 } knn_sweep;
@@ -31,8 +33,8 @@ uint32_t knn_sweep_gap(const knn_sweep *sweep, uint32_t r, uint32_t s);
  * its panels and tiles. */
 double knn_sweep_cost(const knn_sweep *sweep, uint32_t width, bool symmetric);
 
-/* Lets these rows of the window meet S. If `symmetric`, they are all the rows of a self-join, all
- * are useful, and each pair meets once. */
+/* Lets these rows of the window meet S, further out where the problem's routes say so. If
+ * `symmetric`, they are all the rows of a self-join, all are useful, and each pair meets once. */
 bool knn_sweep_meet(knn_sweep *sweep, knn_span rows, uint32_t width, bool symmetric);
 
 /* These rows have met `width` partitions on each side. Gives each the least width at which its
