@@ -165,6 +165,7 @@ static void meet_tile(knn_scan_worker *worker, const knn_codes *codes, size_t of
     for (uint32_t left = rows & ~fetched; left; left &= left - 1) {
       size_t row = knn_span_row(meeting->streamed, offset + (size_t)__builtin_ctz(left));
       knn_prefetch(knn_codes_row(worker->streamed_full, row), worker->streamed_full->stride);
+      __builtin_prefetch(knn_codes_terms(worker->streamed_full, row));
     }
     fetched |= rows;
     for (; rows; rows &= rows - 1) {

@@ -14,22 +14,32 @@
 /* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
 #define COMFORT_BYTES ((size_t)32 << 20)
 
+static bool code_s(knn_scan *scan) {
+  const knn_rows *s = &scan->problem->s;
+  size_t coded = s->count * knn_codes_row_bytes(&scan->coder, &scan->basis);
+  scan->memory = knn_max(knn_left(scan->budget, coded), scan->budget / 8);
+  return knn_codes_make(scan->ctx, &scan->coder, &scan->basis, s, 0, s->count, &scan->s_full,
+                        &scan->s_sketches);
+}
+
 bool knn_scan_open(knn_scan *scan, knn_context *ctx, const knn_problem *problem, size_t memory,
-                   double pairs, knn_stats *stats) {
-  *scan = (knn_scan){.ctx = ctx, .problem = problem, .stats = stats};
+                   double pairs, bool sketches, knn_stats *stats) {
+  *scan = (knn_scan){.ctx = ctx, .problem = problem, .stats = stats, .budget = memory};
   const knn_rows *s = &problem->s;
   const knn_kernel *kernel =
       knn_kernel_pick(ctx, problem->options.kernel, pairs * (double)s->shape.dimensions);
   scan->workers = knn_alloc(ctx, (size_t)ctx->threads, sizeof(knn_scan_worker *));
-  if (!knn_ok(ctx) || !knn_coder_fit(ctx, &scan->coder, kernel, problem->options.metric, s) ||
-      !knn_sketching_choose(ctx, &scan->basis, &scan->coder, problem, pairs))
+  if (!knn_ok(ctx) || !knn_coder_fit(ctx, &scan->coder, kernel, problem->options.metric, s))
     return false;
   stats->kernel = kernel->id;
-  size_t coded = s->count * knn_codes_row_bytes(&scan->coder, &scan->basis);
-  scan->memory = knn_max(knn_left(memory, coded), memory / 8);
   knn_lists_init(&scan->lists, ctx, problem, &scan->coder);
-  return knn_codes_make(ctx, &scan->coder, &scan->basis, s, 0, s->count, &scan->s_full,
-                        &scan->s_sketches);
+  return (!sketches || knn_sketching_choose(ctx, &scan->basis, &scan->coder, problem, pairs)) &&
+         code_s(scan);
+}
+
+bool knn_scan_add_sketches(knn_scan *scan, double pairs) {
+  return knn_sketching_choose(scan->ctx, &scan->basis, &scan->coder, scan->problem, pairs) &&
+         (!scan->basis.width || code_s(scan));
 }
 
 static size_t window_row_bytes(const knn_scan *scan) {

@@ -33,13 +33,18 @@ typedef struct knn_scan {
   knn_codes s_full, s_sketches;
   knn_codes r_full, r_sketches; /* of the window; unused in a self-join */
   knn_lists lists;
-  size_t memory; /* what a window may take */
+  size_t budget;
+  size_t memory; /* the part that a window may take */
   knn_scan_worker **workers;
 } knn_scan;
 
-/* Codes S for about so many `pairs`. Close the scan even if this fails. */
+/* Codes S for about so many `pairs`, with `sketches` if allowed and if they pay. Close the scan
+ * even if this fails. */
 bool knn_scan_open(knn_scan *scan, knn_context *ctx, const knn_problem *problem, size_t memory,
-                   double pairs, knn_stats *stats);
+                   double pairs, bool sketches, knn_stats *stats);
+
+/* Allows sketches after all, between windows. */
+bool knn_scan_add_sketches(knn_scan *scan, double pairs);
 
 /* The most rows that a window has room for; at least 1. */
 size_t knn_scan_window_limit(const knn_scan *scan);

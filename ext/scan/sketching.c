@@ -125,9 +125,6 @@ static size_t cheapest_width(const study *work, double pairs, double rows) {
     count_passes(work, trial, estimate_reach(work, trial, &probe), passes);
   knn_probe_free(&probe);
 
-  /* A strategy that meets few pairs meets the near ones, so nearly as many pass. */
-  double all = (double)work->problem->r.count * (double)work->problem->s.count;
-  double crowding = fmax(1, all / (work->problem->same ? 2 : 1) / pairs);
   double dimensions = (double)coder->shape.dimensions;
   double per_pass =
       (PASS_COST + PASS_COST_PER_DIMENSION * dimensions) * 0.0025 / coder->kernel->pace;
@@ -136,7 +133,7 @@ static size_t cheapest_width(const study *work, double pairs, double rows) {
   for (size_t width = KNN_FLOAT_STEP; width <= work->found.width; width += KNN_FLOAT_STEP) {
     double share = (double)passes[width / KNN_FLOAT_STEP - 1] / (TRIAL_ROWS * SAMPLE_ROWS);
     double cost = (double)width * (1 + FLOAT_COST * dimensions * rows / pairs) +
-                  crowding * share * fmax(per_pass, 2 * dimensions);
+                  share * fmax(per_pass, 2 * dimensions);
     if (cost >= least) continue;
     least = cost;
     best = width;

@@ -180,6 +180,7 @@ knn_plan *knn_approx_open(knn_context *ctx, const knn_problem *problem, size_t m
                           knn_stats *stats) {
   static const knn_inexact_calls calls = {.state_bytes = sizeof(approx),
                                           .memory_share = 0.15,
+                                          .meets_only_near = true,
                                           .plan = plan,
                                           .search = search,
                                           .close = close_state};

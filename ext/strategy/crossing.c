@@ -27,7 +27,7 @@ knn_plan *knn_crossing_open(knn_context *ctx, const knn_problem *problem, size_t
   size_t count = problem->r.count;
   knn_meeting meeting = {{NULL, 0, split}, {NULL, split, count - split}, KNN_BOTH_SEEK};
   uint64_t pairs = (uint64_t)split * (count - split);
-  if (knn_scan_open(scan, ctx, problem, memory, (double)pairs, stats) &&
+  if (knn_scan_open(scan, ctx, problem, memory, (double)pairs, true, stats) &&
       knn_scan_begin(scan, 0, count)) {
     for (size_t row = 0; row < count; row++) knn_lists_restrict(&scan->lists, row, reaches[row]);
     knn_progress_expect(&ctx->progress, pairs);

@@ -181,7 +181,7 @@ knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t me
   if (!state) return NULL;
   state->plan = (knn_plan){next_batch, close_plan};
 
-  if (knn_scan_open(&state->scan, ctx, problem, memory, pairs, stats) &&
+  if (knn_scan_open(&state->scan, ctx, problem, memory, pairs, true, stats) &&
       knn_exact_start(&state->exact, &state->scan))
     return &state->plan;
   close_plan(&state->plan);

@@ -77,6 +77,9 @@ static bool next_exact(knn_inexact *inexact, size_t first, knn_batch *batch) {
     if (first == 0) stats->strategy = KNN_EXACT;
     stats->recall = (stats->recall * (double)first + (double)(count - first)) / (double)count;
     inexact->exact.symmetric &= first == 0;
+    if (inexact->calls->meets_only_near &&
+        !knn_scan_add_sketches(&inexact->scan, knn_exact_pairs(inexact->scan.problem)))
+      return false;
   }
   return knn_exact_next(&inexact->exact, first, batch);
 }
@@ -116,7 +119,7 @@ knn_plan *knn_inexact_open(knn_context *ctx, const knn_problem *problem, size_t 
   }
   double pairs = knn_exact_pairs(problem);
   if (!problem->options.window) {
-    double rival = problem->options.strategy == KNN_APPROX
+    double rival = calls->meets_only_near
                        ? fmin(pairs, APPROX_PAIRS_PER_ROW * (double)problem->r.count)
                        : pairs;
     knn_plan *descent = knn_descent_try(ctx, problem, memory, rival, stats);
@@ -128,7 +131,8 @@ knn_plan *knn_inexact_open(knn_context *ctx, const knn_problem *problem, size_t 
   inexact->plan = (knn_plan){next_batch, close_plan};
   inexact->calls = calls;
   inexact->memory = (size_t)(calls->memory_share * (double)memory);
-  if (!knn_scan_open(&inexact->scan, ctx, problem, memory - inexact->memory, pairs, stats) ||
+  if (!knn_scan_open(&inexact->scan, ctx, problem, memory - inexact->memory, pairs,
+                     !calls->meets_only_near, stats) ||
       !knn_exact_start(&inexact->exact, &inexact->scan)) {
     close_plan(&inexact->plan);
     return NULL;

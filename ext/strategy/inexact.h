@@ -12,6 +12,8 @@ typedef struct knn_inexact_calls {
   size_t state_bytes;  /* of the strategy's own state, which begins with a knn_inexact */
   double memory_share; /* of the plan's memory, that the strategy keeps for itself */
 
+  bool meets_only_near; /* so it meets few pairs, and sketches would rule out few of them */
+
   /* Plans a new window, solving the `steering` sample if it needs one; or sets `use_exact`. */
   bool (*plan)(knn_inexact *inexact);
 
