@@ -20,8 +20,7 @@ from .indexes import INDEXES, Index, Settings, warm_up
 Result = dict[str, Any]
 
 TARGETS = (0.95, 0.99)
-TUNING_QUERIES = 6000
-CLEAR_LOSS = 1.5
+TUNING_QUERIES = 4000
 
 
 def _query_seconds(index: Index, join: Join, count: int, *search: int) -> float:
@@ -117,7 +116,7 @@ def fastest(results: list[Result], *keys: str) -> list[Result]:
 def tune(peer: str, names: list[str], to_beat: float | None) -> list[Result]:
     """The best settings for workloads that share S.
 
-    Tuning stops once building alone clearly loses to the best join so far.
+    Tuning stops once building alone loses to the best join so far.
     """
     builds = INDEXES[peer].builds(workload(names[0]))
     for name in names:
@@ -132,6 +131,6 @@ def tune(peer: str, names: list[str], to_beat: float | None) -> list[Result]:
         results += found
         if len(found) == len(names) * len(TARGETS):
             limit = min(limit, max(times))
-        if CLEAR_LOSS * building > limit:
+        if building > limit:
             break
     return fastest(results, "workload", "target")

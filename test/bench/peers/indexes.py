@@ -47,7 +47,7 @@ def _cells(join: Join, *factors: float) -> list[int]:
 
 class FaissIvf(Index):
     package = "faiss"
-    depths = (20, 30, 50, 80, 130, 200, 400)
+    depths = (20, 30, 55, 100, 200)
 
     def __init__(self, join: Join, factory: str, inner_product: bool) -> None:
         import faiss
@@ -68,20 +68,22 @@ class FaissIvf(Index):
         d = join.data.s.shape[1]
         codes = [("", f"PQ{d // 2}")]
         if d > 512:
-            codes = [("", f"PQ{d // 4}"), ("PCA128,", "PQ128"), ("PCA256,", "PQ128")]
+            codes = [("", f"PQ{d // 4}"), ("PCA128,", "PQ128")]
         elif d > 256:
             codes += [("", f"PQ{d // 4}")]
         else:
             codes += [("", f"PQ{d}")]
         cosine = join.metric == "cosine"
+        # Coding residuals costs a search nothing only under the inner product.
+        residual = "r" if cosine else ""
+        factors = (0.5, 1, 2) if len(join.data.s) < 500_000 else (1, 2)
         return [
             {
                 "factory": f"{rotation}IVF{cells},{code}x4fs{residual},RFlat",
                 "inner_product": cosine,
             }
-            for cells in _cells(join, 1, 2, 4)
+            for cells in _cells(join, *factors)
             for rotation, code in codes
-            for residual in (("", "r") if cosine else ("",))
         ]
 
     def search(self, join: Join, rows: Ids, effort: int, depth: int) -> Any:
@@ -104,9 +106,8 @@ class FaissHnsw(Index):
 
     @staticmethod
     def builds(join: Join) -> list[Settings]:
-        code = "SQfp16" if join.metric == "cosine" else "SQ8"
         return [
-            {"factory": f"HNSW{links},{code}", "expansion": expansion}
+            {"factory": f"HNSW{links},SQfp16", "expansion": expansion}
             for links, expansion in ((16, 40), (24, 80), (32, 160))
         ]
 
@@ -117,7 +118,7 @@ class FaissHnsw(Index):
 
 class Scann(Index):
     package = "scann"
-    depths = FaissIvf.depths
+    depths = (25, 50, 100, 200)
 
     def __init__(self, join: Join, cells: int, block: int, soar: bool) -> None:
         import scann
@@ -152,7 +153,7 @@ class Scann(Index):
     def builds(join: Join) -> list[Settings]:
         return [
             {"cells": cells, "block": block, "soar": soar}
-            for cells in _cells(join, 1, 3)
+            for cells in _cells(join, 1.5)
             for block in ((2, 4) if join.data.s.shape[1] > 256 else (2,))
             for soar in ((False, True) if join.metric == "cosine" else (False,))
         ]
@@ -167,25 +168,28 @@ class Scann(Index):
 
 class Lorann(Index):
     package = "lorann"
-    depths = (30, 50, 80, 130, 200, 400, 800)
+    depths = (30, 60, 120, 250, 500, 1000)
 
-    def __init__(self, join: Join, cells: int, dimensions: int | None) -> None:
+    def __init__(self, join: Join, cells: int, **settings: Any) -> None:
         import lorann
 
         self.most_effort = cells
         self.s = join.for_peer(join.data.s)  # the index keeps no copy
         distance = lorann.IP if join.metric == "cosine" else lorann.L2
         self.index = lorann.LorannIndex(
-            self.s, cells, dimensions, train_size=2, distance=distance
+            self.s, cells, distance=distance, **settings
         )
         self.index.build(n_threads=THREADS)
 
     @staticmethod
     def builds(join: Join) -> list[Settings]:
+        d = join.data.s.shape[1]
+        reduced = (96, 128) if d > 512 else (128, 192) if d > 256 else (None,)
         return [
-            {"cells": cells, "dimensions": dimensions}
-            for cells in _cells(join, 1, 3)
-            for dimensions in ((128, 256) if join.data.s.shape[1] > 256 else (None,))
+            {"cells": cells, "global_dim": dimensions, "train_size": train_size}
+            for cells in _cells(join, 1, 2)
+            for dimensions in reduced
+            for train_size in (1, 2)
         ]
 
     def search(self, join: Join, rows: Ids, effort: int, depth: int) -> Any:
@@ -238,7 +242,7 @@ class NnDescent(Index):
 
     @staticmethod
     def builds(join: Join) -> list[Settings]:
-        return [{"neighbours": n} for n in (11, 13, 16, 20, 25, 32, 40, 50, 64, 90)]
+        return [{"neighbours": n} for n in (11, 13, 16, 20, 25, 32, 45, 60, 90)]
 
     def prepare(self, join: Join) -> None:
         self.most_effort = 1 if join.self_join else 40
@@ -254,10 +258,10 @@ class NnDescent(Index):
 
 # Likely winners come first, so that tuning can drop the others early.
 INDEXES: dict[str, type[Index]] = {
+    "LoRANN": Lorann,
     "FAISS IVF": FaissIvf,
     "ScaNN": Scann,
     "PyNNDescent": NnDescent,
-    "LoRANN": Lorann,
     "FAISS HNSW": FaissHnsw,
     "USearch": Usearch,
 }
