@@ -176,9 +176,7 @@ class Lorann(Index):
         self.most_effort = cells
         self.s = join.for_peer(join.data.s)  # the index keeps no copy
         distance = lorann.IP if join.metric == "cosine" else lorann.L2
-        self.index = lorann.LorannIndex(
-            self.s, cells, distance=distance, **settings
-        )
+        self.index = lorann.LorannIndex(self.s, cells, distance=distance, **settings)
         self.index.build(n_threads=THREADS)
 
     @staticmethod
@@ -210,7 +208,8 @@ class Usearch(Index):
             connectivity=links,
             expansion_add=expansion,
         )
-        self.index.add(None, join.for_peer(join.data.s), threads=THREADS)
+        s = join.for_peer(join.data.s)
+        self.index.add(np.arange(len(s)), s, threads=THREADS)
 
     @staticmethod
     def builds(join: Join) -> list[Settings]:
