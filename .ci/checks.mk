@@ -33,6 +33,11 @@ $(TOOLS)/installed: .ci/requirements.txt
 	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+# `make test` skips this file, which needs the real sqlite-vec.
+test-vec0: $(TOOLS)/installed
+	KNNJOIN_SQLITE_VEC=$$(realpath $(TOOLS)/lib/python3*/site-packages/sqlite_vec/vec0.so) \
+		$(MAKE) test TESTS=vec0
+
 # tclsh is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
 sanitize:
 	KNNJOIN_INSTRUMENTED=1 \
@@ -44,4 +49,4 @@ sanitize:
 emulate: $(LIBRARY) $(BUILD)/kit.so
 	+.ci/emulate $(BUILD) $(TESTS)
 
-.PHONY: check-deps lint lint-format lint-warnings lint-tidy lint-python sanitize emulate
+.PHONY: check-deps lint lint-format lint-warnings lint-tidy lint-python test-vec0 sanitize emulate
