@@ -32,7 +32,7 @@ static AMX_TARGET void release_registers(void) {
 static AMX_TARGET void score_with_tiles(knn_tile *tile, const uint8_t *panel) {
   size_t stride = tile->stride;
   size_t strip = knn_strip_bytes(stride, 4);
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += 2 * REGISTER_ROWS) {
+  for (size_t column = 0; column < tile->columns; column += 2 * REGISTER_ROWS) {
     _tile_zero(0);
     _tile_zero(1);
     _tile_zero(2);

@@ -72,7 +72,7 @@ KERNEL_INLINE ints two_groups(__m256i biased_a, __m256i a, __m256i biased_b, __m
 
 static KERNEL_TARGET void score_products(knn_tile *tile, const uint8_t *panel) {
   size_t stride = tile->stride;
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += KNN_LINE / 4) {
+  for (size_t column = 0; column < tile->columns; column += KNN_LINE / 4) {
     for (size_t row = 0; row < KNN_TILE_ROWS; row += PRODUCT_ROWS) {
       ints total[PRODUCT_ROWS][2];
       UNROLLED for (size_t i = 0; i < PRODUCT_ROWS; i++) {

@@ -11,8 +11,8 @@
 #include "kernel/lanes.h"
 
 #define HELD_BIAS 128
-#define PRODUCT_ROWS ((size_t)4)
-#define PRODUCT_STRIPS ((size_t)4)
+#define PRODUCT_ROWS ((size_t)8)
+#define PRODUCT_STRIPS ((size_t)2)
 
 KERNEL_INLINE floats fused(floats a, floats b, floats c) {
   return _mm512_fmadd_ps(a, b, c);
@@ -66,7 +66,7 @@ KERNEL_INLINE ints add_products(ints total, ints biased, ints codes) {
 static KERNEL_TARGET void score_products(knn_tile *tile, const uint8_t *panel) {
   size_t stride = tile->stride;
   size_t strip = knn_strip_bytes(stride, 4) / KNN_LINE;
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += PRODUCT_STRIPS * FLOAT_LANES) {
+  for (size_t column = 0; column < tile->columns; column += PRODUCT_STRIPS * FLOAT_LANES) {
     for (size_t row = 0; row < KNN_TILE_ROWS; row += PRODUCT_ROWS) {
       ints total[PRODUCT_ROWS][PRODUCT_STRIPS];
       UNROLLED for (size_t i = 0; i < PRODUCT_ROWS; i++) {

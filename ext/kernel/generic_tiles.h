@@ -8,7 +8,7 @@ typedef int32_t half_ints __attribute__((vector_size(KERNEL_BYTES / 2), aligned(
 KERNEL_INLINE void score_differences(words (*differences)(words, words), knn_tile *tile,
                                      const uint8_t *panel) {
   size_t stride = tile->stride;
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += KNN_LINE / 8) {
+  for (size_t column = 0; column < tile->columns; column += KNN_LINE / 8) {
     for (size_t row = 0; row < KNN_TILE_ROWS; row += DIFFERENCE_ROWS) {
       words total[DIFFERENCE_ROWS][LINE_VECTORS] = {0};
       const loose_words *line = (const loose_words *)panel;

@@ -50,7 +50,8 @@ typedef struct knn_tile {
   float reach[KNN_TILE_ROWS];
   const int8_t *codes; /* the streamed rows */
   const knn_terms *terms;
-  size_t stride; /* their length: a whole number of groups */
+  size_t stride;  /* their length: a whole number of groups */
+  size_t columns; /* the held rows that need scores; the other columns may be left as they are */
 } knn_tile;
 
 static inline size_t knn_group_bytes(knn_form form) {

@@ -72,7 +72,7 @@ KERNEL_INLINE ints add_products(bool has_dot, ints total, int8x16_t a, int8x16_t
 
 KERNEL_INLINE void score_using(bool has_dot, knn_tile *tile, const uint8_t *panel) {
   size_t stride = tile->stride;
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += KNN_LINE / 4) {
+  for (size_t column = 0; column < tile->columns; column += KNN_LINE / 4) {
     for (size_t row = 0; row < KNN_TILE_ROWS; row += PRODUCT_ROWS) {
       ints total[PRODUCT_ROWS][LINE_VECTORS] = {0};
       const int8x16_t *line = (const int8x16_t *)panel;

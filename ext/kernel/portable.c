@@ -63,7 +63,7 @@ KERNEL_INLINE ints group_products(shorts a, shorts b) {
 
 static void score_products(knn_tile *tile, const uint8_t *panel) {
   size_t stride = tile->stride;
-  for (size_t column = 0; column < KNN_PANEL_ROWS; column += KNN_LINE / 4) {
+  for (size_t column = 0; column < tile->columns; column += KNN_LINE / 4) {
     for (size_t row = 0; row < KNN_TILE_ROWS; row++) {
       ints total[LINE_VECTORS] = {0};
       const shorts *line = (const shorts *)panel;

@@ -76,6 +76,7 @@ static uint64_t offer_pairs(knn_scan_worker *worker, const uint32_t *rows, const
   for (uint64_t left = useful; left; left &= left - 1) {
     const knn_list *list = knn_lists_row(lists, rows[__builtin_ctzll(left)]);
     knn_prefetch_to_write(list->candidates + list->count);
+    if (lists->repeats) knn_prefetch(list->candidates, list->count * sizeof(knn_candidate));
   }
   for (uint64_t left = useful; left; left &= left - 1) {
     int i = __builtin_ctzll(left);

@@ -28,6 +28,7 @@ bool knn_panels_pack(knn_context *ctx, knn_panels *panels, const knn_coder *code
   size_t group_bytes = knn_group_bytes(coder->form);
   size_t strip_rows = KNN_LINE / group_bytes;
   size_t strip_bytes = knn_strip_bytes(stride, group_bytes);
+  panels->rows = rows.count;
   panels->count = knn_divide_up(rows.count, KNN_PANEL_ROWS);
   panels->panel_bytes = KNN_PANEL_ROWS / strip_rows * strip_bytes;
   if (!knn_reserve(ctx, &panels->bytes, &panels->bytes_capacity,

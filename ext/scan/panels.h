@@ -2,12 +2,13 @@
 #ifndef KNN_SCAN_PANELS_H
 #define KNN_SCAN_PANELS_H
 
+#include "base/memory.h"
 #include "base/sort.h"
 #include "scan/codes.h"
 
 /* All zero is empty. */
 typedef struct knn_panels {
-  size_t count, panel_bytes;
+  size_t rows, count, panel_bytes;
   uint8_t *bytes;
   knn_panel_terms *terms; /* their reaches are the caller's to set */
   size_t bytes_capacity, terms_capacity;
@@ -22,6 +23,7 @@ bool knn_panels_pack(knn_context *ctx, knn_panels *panels, const knn_coder *code
 /* The tile's codes have the same stride as the held rows'. */
 static inline void knn_panels_score(const knn_panels *panels, const knn_coder *coder, size_t panel,
                                     knn_tile *tile) {
+  tile->columns = knn_min(panels->rows - panel * KNN_PANEL_ROWS, KNN_PANEL_ROWS);
   coder->kernel->score[coder->form](tile, panels->bytes + panel * panels->panel_bytes);
 }
 

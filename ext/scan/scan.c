@@ -9,7 +9,7 @@
 #define SHORTEST_PIECE ((size_t)1 << 10)
 #define TASKS_PER_THREAD ((size_t)8)
 #define COLLECTED_PER_TASK ((size_t)32)
-#define BATCH_BYTES ((size_t)4 << 20)
+#define BATCH_BYTES ((size_t)16 << 20)
 
 /* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
 #define COMFORT_BYTES ((size_t)32 << 20)
@@ -58,6 +58,8 @@ bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
   size_t spare = knn_left(scan->memory, count * window_row_bytes(scan));
   if (scan->lists.tracked)
     spare = knn_min(spare, COMFORT_BYTES + count * knn_shape_bytes(problem->r.shape) / 8);
+  knn_free(scan->homes);
+  scan->homes = NULL;
   return knn_lists_reset(&scan->lists, first, count, spare) &&
          (problem->same || knn_codes_make(scan->ctx, &scan->coder, &scan->basis, &problem->r, first,
                                           count, &scan->r_full, &scan->r_sketches));
@@ -150,18 +152,29 @@ bool knn_scan_run(knn_scan *scan, const knn_meeting *meetings, size_t count) {
 typedef struct collection {
   knn_scan *scan;
   knn_span rows;
+  knn_span turns; /* the order in which to take them */
   knn_batch *batch;
 } collection;
 
 static void collect_task(void *argument, size_t item, int worker_number) {
   const collection *job = argument;
+  knn_lists *lists = &job->scan->lists;
+  const knn_rows *r = &job->scan->problem->r;
   knn_scan_worker *worker = knn_block_worker(job->scan, worker_number);
   size_t end = knn_min((item + 1) * COLLECTED_PER_TASK, job->rows.count);
-  for (size_t i = item * COLLECTED_PER_TASK; i < end && knn_poll(job->scan->ctx, worker_number);
-       i++)
+  for (size_t turn = item * COLLECTED_PER_TASK;
+       turn < end && knn_poll(job->scan->ctx, worker_number); turn++) {
+    size_t i = knn_span_row(job->turns, turn);
+    if (turn + 1 < end) {
+      size_t next = knn_span_row(job->turns, turn + 1);
+      knn_prefetch(knn_lists_row(lists, knn_span_row(job->rows, next)), lists->list_bytes);
+      knn_prefetch(knn_row(r, knn_span_row(job->rows, next)), knn_shape_bytes(r->shape));
+      knn_prefetch_to_write(knn_batch_list(job->batch, next));
+    }
     job->batch->lengths[i] =
-        (uint32_t)knn_lists_finish(&job->scan->lists, knn_block_refiner(worker),
-                                   knn_span_row(job->rows, i), knn_batch_list(job->batch, i));
+        (uint32_t)knn_lists_finish(lists, knn_block_refiner(worker), knn_span_row(job->rows, i),
+                                   knn_batch_list(job->batch, i));
+  }
 }
 
 bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch) {
@@ -173,9 +186,14 @@ bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch) {
   knn_free(rooms);
   if (!ok) return false;
   double time = (double)batch->starts[rows.count] * (60 + 0.3 * (double)scan->coder.padded);
-  collection job = {scan, rows, batch};
-  return knn_parallel(scan->ctx, knn_divide_up(rows.count, COLLECTED_PER_TASK), time, collect_task,
-                      &job);
+  uint32_t *turns = NULL;
+  if (scan->homes && !rows.order)
+    turns = knn_sort_by_key(scan->ctx, (knn_span){NULL, 0, rows.count},
+                            scan->homes + (rows.first - scan->lists.first));
+  collection job = {scan, rows, {turns, 0, rows.count}, batch};
+  knn_parallel(scan->ctx, knn_divide_up(rows.count, COLLECTED_PER_TASK), time, collect_task, &job);
+  knn_free(turns);
+  return knn_ok(scan->ctx);
 }
 
 bool knn_scan_collect_next(knn_scan *scan, size_t first, size_t end, knn_batch *batch) {
@@ -190,6 +208,7 @@ void knn_scan_close(knn_scan *scan) {
   for (int i = 0; scan->workers && i < scan->ctx->threads; i++)
     knn_block_worker_free(scan->workers[i]);
   knn_free(scan->workers);
+  knn_free(scan->homes);
   knn_lists_free(&scan->lists);
   knn_codes_free(&scan->s_full);
   knn_codes_free(&scan->s_sketches);

@@ -33,6 +33,9 @@ typedef struct knn_scan {
   knn_codes s_full, s_sketches;
   knn_codes r_full, r_sketches; /* of the window; unused in a self-join */
   knn_lists lists;
+  /* NULL, or for each row of the window a number that near rows share. Rows are then collected in
+   * its order, which keeps their neighbours in cache. The scan frees it. */
+  uint32_t *homes;
   size_t budget;
   size_t memory; /* the part that a window may take */
   knn_scan_worker **workers;

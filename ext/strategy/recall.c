@@ -4,22 +4,25 @@
 #include "base/random.h"
 #include "strategy/exact.h"
 
+#define LARGE_JOIN_ROWS 300000
 #define CONFIDENCE_SIGMAS 2.33 /* 99%, one-sided */
 
 /* A sample with no misses still leaves room for some: so many rows' worth are assumed. */
 #define UNSEEN_MISSES 1.0
 
-/* Recall varies more from row to row when k is small, and a high target leaves less slack. */
+/* Recall varies more from row to row when k is small, and a high target leaves less slack. A
+ * small sample only widens the margin, which in a small join costs less than more rows would. */
 static size_t steering_rows(const knn_problem *problem) {
   double rows = 700 + 2000 / (double)knn_list_limit(problem);
-  return (size_t)(rows * fmin(fmax(1, 0.015 / (1.001 - problem->options.recall)), 8));
+  double least = fmin(fmax(0.4, (double)problem->r.count / LARGE_JOIN_ROWS), 1);
+  return (size_t)(rows * fmin(fmax(least, 0.015 / (1.001 - problem->options.recall)), 8));
 }
 
 /* Enough for an error under 0.02. Near the usual targets rows differ less than at recall 1/2. */
 static size_t reporting_rows(const knn_problem *problem) {
   double rows = 1200 + 4000 / (double)knn_list_limit(problem);
   if (problem->options.window) return (size_t)rows;
-  return (size_t)(rows * fmin(1, 0.1 + 4 * (1 - problem->options.recall)));
+  return (size_t)(rows * fmin(1, 0.06 + 3 * (1 - problem->options.recall)));
 }
 
 size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, knn_recall_use use) {

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 #define MOST_TARGETS ((size_t)1024)
-#define SEEKERS_PER_TASK ((size_t)2048)
+#define SEEKERS_PER_TASK ((size_t)1024)
 
 typedef struct seeding {
   knn_scan *scan;
@@ -78,23 +78,21 @@ static void seed_task(void *argument, size_t item, int worker) {
   knn_free(work.items);
 }
 
-static bool run(seeding job) {
-  size_t count = job.seekers.count;
-  return knn_parallel(job.scan->ctx, knn_divide_up(count, SEEKERS_PER_TASK), 1000 * (double)count,
-                      seed_task, &job);
-}
-
 bool knn_seed(knn_scan *scan, knn_cells *cells, bool at_home) {
   knn_span window = {NULL, scan->lists.first, scan->lists.count};
-  if (at_home) return run((seeding){scan, cells, {cells->members, 0, window.count}, cells->starts});
-  uint32_t *nearest = knn_alloc(scan->ctx, window.count, sizeof *nearest);
+  uint32_t *homes = scan->homes = knn_alloc(scan->ctx, window.count, sizeof *homes);
   uint32_t *seekers = knn_alloc(scan->ctx, window.count, sizeof *seekers);
   size_t *starts = knn_alloc(scan->ctx, cells->count + 1, sizeof *starts);
-  if (knn_ok(scan->ctx) && knn_cells_route(cells, knn_scan_r_codes(scan), window, 1, nearest)) {
-    knn_bucket_rows(window, nearest, 1, cells->count, starts, seekers);
-    run((seeding){scan, cells, {seekers, 0, window.count}, starts});
+  if (at_home && homes)
+    memcpy(homes, cells->homes, window.count * sizeof *homes);
+  else
+    knn_cells_route(cells, knn_scan_r_codes(scan), window, 1, homes);
+  if (knn_ok(scan->ctx)) {
+    knn_bucket_rows(window, homes, 1, cells->count, starts, seekers);
+    seeding job = {scan, cells, {seekers, 0, window.count}, starts};
+    knn_parallel(scan->ctx, knn_divide_up(window.count, SEEKERS_PER_TASK),
+                 1000 * (double)window.count, seed_task, &job);
   }
-  knn_free(nearest);
   knn_free(seekers);
   knn_free(starts);
   return knn_ok(scan->ctx);
