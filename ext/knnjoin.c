@@ -13,6 +13,7 @@
 #include "sqlite/join_table.h"
 #include "sqlite/partitions_table.h"
 #include "sqlite/read_table.h"
+#include "sqlite/search_table.h"
 
 SQLITE_EXTENSION_INIT1
 
@@ -35,6 +36,8 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_partitions_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_read_function);
   if (code == SQLITE_OK) code = knn_id_order_register(db);
+  if (code == SQLITE_OK) code = knn_table_register(connection, &knn_search_function);
+  if (code == SQLITE_OK) code = knn_table_register(connection, &knn_npsim_function);
   knn_connection_release(connection);
   return code;
 }

@@ -21,6 +21,7 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .code_limit = INT8_MAX,
                       .score = {[KNN_FORM_ABSOLUTE] = score_bytes, [KNN_FORM_BITS] = score_bits},
                       .sift = sift,
+                      .difference = difference,
                       .sums = sums,
                       .widen = widen,
                       .centre = centre_row,

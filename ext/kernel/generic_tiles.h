@@ -39,6 +39,12 @@ static KERNEL_TARGET void score_bits(knn_tile *tile, const uint8_t *panel) {
   score_differences(bit_differences, tile, panel);
 }
 
+static KERNEL_TARGET int32_t difference(const int8_t *a, const int8_t *b, size_t size) {
+  int32_t total = 0;
+  for (size_t i = 0; i < size; i++) total += __builtin_abs((uint8_t)a[i] - (uint8_t)b[i]);
+  return total;
+}
+
 /* The vector form of the lower bounds in scan/bounds.h, rearranged to need no root. */
 KERNEL_INLINE uint64_t sift_lanes(knn_form form, floats score, knn_terms row, float row_reach,
                                   const knn_panel_terms *panel, size_t j) {

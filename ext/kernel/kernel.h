@@ -87,6 +87,9 @@ typedef struct knn_kernel {
   /* The product of two rows of signed codes. `a` is zero from `size` to the end of its line. */
   int32_t (*product)(const int8_t *a, int32_t a_sum, const int8_t *b, size_t size);
 
+  /* The sum of the absolute differences of two rows of unsigned codes. */
+  int32_t (*difference)(const int8_t *a, const int8_t *b, size_t size);
+
   /* Sums in one fixed order, so every kernel gives the same bits. `probe` holds doubles, or under
    * Hamming the stored bits. */
   knn_sums (*sums)(knn_metric metric, knn_shape shape, const void *probe, const void *row);

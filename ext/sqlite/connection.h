@@ -15,6 +15,8 @@ typedef struct knn_report {
   double seconds;
 } knn_report;
 
+typedef struct knn_cache knn_cache;
+
 typedef struct knn_connection {
   sqlite3 *db;
   int users;
@@ -23,6 +25,7 @@ typedef struct knn_connection {
   const char *reading[KNN_MAX_NESTING]; /* the sources being read now, outermost first */
   int depth;
   knn_report latest;
+  knn_cache *cache; /* NULL until a search needs it */
 } knn_connection;
 
 /* Has one user, the caller. NULL if out of memory. */

@@ -1,10 +1,10 @@
 #include "sqlite/dataset.h"
 
-#include "sqlite/reader.h"
-
 typedef struct loader {
   knn_dataset *dataset;
   knn_groups *groups;
+  knn_vector_sink *sink;
+  void *state;
   bool ascending; /* the ids so far are ascending integers, so none repeats */
   int64_t last;
 } loader;
@@ -19,13 +19,25 @@ static bool keep_row(knn_job *job, void *state, const knn_source_row *row) {
   bool grouped = row->group.type != SQLITE_NULL;
   dataset->snapshot.shape = row->shape;
   return (!grouped || knn_group_number(job, load->groups, &row->group, &group)) &&
-         knn_snapshot_add(&job->ctx, &dataset->snapshot, row->vector, grouped ? &group : NULL) &&
+         load->sink(job, load->state, row, grouped ? &group : NULL) &&
          knn_ids_add(&job->ctx, &dataset->ids, &row->id);
+}
+
+static bool keep_vector(knn_job *job, void *snapshot, const knn_source_row *row,
+                        const uint32_t *group) {
+  return knn_snapshot_add(&job->ctx, snapshot, row->vector, group);
 }
 
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups) {
-  loader load = {.dataset = dataset, .groups = groups, .ascending = true, .last = INT64_MIN};
+  return knn_dataset_read(job, dataset, source, settings, type, groups, keep_vector,
+                          &dataset->snapshot);
+}
+
+bool knn_dataset_read(knn_job *job, knn_dataset *dataset, knn_source *source,
+                      const knn_settings *settings, knn_type type, knn_groups *groups,
+                      knn_vector_sink *sink, void *state) {
+  loader load = {dataset, groups, sink, state, .ascending = true, .last = INT64_MIN};
   if (!knn_source_read(job, source, settings, type, keep_row, &load)) return false;
   dataset->snapshot.shape = (knn_shape){type, source->shape.dimensions};
   knn_literal repeated;

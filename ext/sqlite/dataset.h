@@ -5,6 +5,7 @@
 #include "join/snapshot.h"
 #include "sqlite/groups.h"
 #include "sqlite/id_finder.h"
+#include "sqlite/reader.h"
 
 /* Starts all zero. */
 typedef struct knn_dataset {
@@ -17,6 +18,15 @@ typedef struct knn_dataset {
 /* Reads as knn_source_read() does, and refuses an id that repeats. `groups` has been started. */
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups);
+
+/* Is given each row that takes part, with its group's number if it has one. */
+typedef bool knn_vector_sink(knn_job *job, void *state, const knn_source_row *row,
+                             const uint32_t *group);
+
+/* The same, but the vectors go to `sink` instead of the snapshot. */
+bool knn_dataset_read(knn_job *job, knn_dataset *dataset, knn_source *source,
+                      const knn_settings *settings, knn_type type, knn_groups *groups,
+                      knn_vector_sink *sink, void *state);
 
 void knn_dataset_free(knn_context *ctx, knn_dataset *dataset);
 

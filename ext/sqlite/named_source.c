@@ -238,6 +238,26 @@ static bool choose_columns(relation *table, const char *vector, const char *grou
   return vector && knn_job_copy(table->job, &table->source->vector_column, vector);
 }
 
+static void free_columns(relation *table) {
+  for (size_t i = 0; i < table->count; i++) sqlite3_free(table->columns[i].name);
+  knn_free(table->columns);
+}
+
+knn_prospect knn_table_prospect(knn_job *job, const char *schema, const char *name) {
+  knn_source source = {.schema = (char *)schema, .table = (char *)name, .id_column = "id"};
+  relation table = {.job = job, .source = &source};
+  knn_prospect prospect = KNN_NO_VECTORS;
+  if (list_columns(&table) && mark_candidates(&table, NULL)) {
+    inspect_candidates(&table);
+    for (const column *each = table.columns; each < table.columns + table.count; each++)
+      if (each->candidate && each->meant_for_blobs && each->content == HOLDS_NOTHING)
+        prospect = KNN_EMPTY_BLOB_COLUMN;
+    if (best_content(&table) >= HOLDS_JSON) prospect = KNN_HAS_VECTORS;
+  }
+  free_columns(&table);
+  return prospect;
+}
+
 bool knn_named_source_open(knn_job *job, knn_source *source, const char *const *parts, int count,
                            const char *group_by) {
   int qualified = count == 3 || (count == 2 && has_schema(job, parts[0]));
@@ -245,7 +265,6 @@ bool knn_named_source_open(knn_job *job, knn_source *source, const char *const *
   relation table = {.job = job, .source = source};
   bool opened = find_table(&table, qualified ? parts[0] : NULL, parts[qualified]) &&
                 choose_columns(&table, vector, group_by) && prepare_scan(&table, group_by);
-  for (size_t i = 0; i < table.count; i++) sqlite3_free(table.columns[i].name);
-  knn_free(table.columns);
+  free_columns(&table);
   return opened;
 }

@@ -144,9 +144,11 @@ int knn_cursor_bind(knn_cursor *cursor, int plan, sqlite3_value **values) {
     }
     unchanged = unchanged && is_identical(arguments[i], cursor->arguments[i]);
   }
+  cursor->repeated = unchanged;
   if (unchanged) return SQLITE_OK;
-  forget(cursor);
+  if (!table->function->keeps_work) forget(cursor);
   for (int i = 0; i < KNN_MAX_ARGUMENTS; i++) {
+    sqlite3_value_free(cursor->arguments[i]);
     cursor->arguments[i] = sqlite3_value_dup(arguments[i]);
     if (arguments[i] && !cursor->arguments[i]) return SQLITE_NOMEM;
   }

@@ -15,6 +15,7 @@ typedef struct knn_table_function {
   int columns, arguments, required;
   size_t cursor_size; /* of a struct that begins with a knn_cursor; it starts all zero */
   void (*free_work)(void *work);
+  bool keeps_work; /* even when the arguments change */
   sqlite3_module module;
 } knn_table_function;
 
@@ -29,6 +30,7 @@ typedef struct knn_cursor {
   /* Whatever the function made from these arguments. It is kept while one run of one statement
    * repeats them, even if SQLite reopens the cursor. Keep everything that needs freeing here. */
   void *work;
+  bool repeated; /* the latest xFilter had the arguments of the one before */
 } knn_cursor;
 
 typedef struct knn_table {
