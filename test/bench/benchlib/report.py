@@ -54,6 +54,7 @@ class Panel:
 def plot(name: str, panels: Sequence[Panel], columns: int = 3) -> Path:
     """Draw docs/img/<name>.png; a series keeps its colour in every panel."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullLocator
 
     columns = min(columns, len(panels))
     rows = -(-len(panels) // columns)
@@ -66,6 +67,13 @@ def plot(name: str, panels: Sequence[Panel], columns: int = 3) -> Path:
             axes.plot(x, y, "o-", color=f"C{labels.index(label)}", label=label)
         axes.set(xlabel=panel.x_label, xscale=panel.x_scale)
         axes.set(ylabel=panel.y_label, yscale=panel.y_scale)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log":
+                low, high = axis.get_view_interval()
+                steps = (1, 2, 5) if high < 1000 * low else (1,)
+                axis.set_major_locator(LogLocator(subs=steps))
+                axis.set_minor_locator(NullLocator())
+                axis.set_major_formatter("{x:,.10g}")
         axes.set_title(panel.title, fontsize=9)
         axes.grid(alpha=0.3)
         axes.legend(fontsize=8)
