@@ -86,6 +86,18 @@ bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count
   return true;
 }
 
+void knn_discard(void *block, size_t size) {
+#ifdef MAPS_LARGE_BLOCKS
+  /* Whole huge pages only, and not the first, which has the header. */
+  if (header_of(block)->mapped && size >= 2 * HUGE_PAGE)
+    madvise((char *)header_of(block)->start + HUGE_PAGE, size / HUGE_PAGE * HUGE_PAGE - HUGE_PAGE,
+            MADV_DONTNEED);
+#else
+  (void)block;
+  (void)size;
+#endif
+}
+
 void knn_free(void *block) {
   if (!block) return;
   block_header header = *header_of(block);

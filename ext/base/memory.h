@@ -14,6 +14,9 @@ void *knn_resize(knn_context *ctx, void *block, size_t count, size_t size);
 /* Makes the array at `*address` hold `count` items, growing `*capacity` geometrically. */
 bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count, size_t size);
 
+/* Says that a block's first `size` bytes will not be used again, so they may be given back. */
+void knn_discard(void *block, size_t size);
+
 void knn_free(void *block);
 
 static inline size_t knn_min(size_t a, size_t b) {

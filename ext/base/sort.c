@@ -1,6 +1,7 @@
 #include "base/sort.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 
 #define DIGIT_BITS 11
 #define DIGITS ((uint32_t)1 << DIGIT_BITS)
@@ -67,4 +68,38 @@ size_t knn_count_below(knn_span sorted, const uint32_t *keys, uint64_t key) {
       high = middle;
   }
   return low;
+}
+
+/* Moves the items below `pivot` to the front and returns their count. The comparisons of 64 items
+ * are gathered as bits first, so no branch depends on one. */
+static size_t partition(knn_context *ctx, int worker, uint64_t *items, size_t count,
+                        uint64_t pivot) {
+  size_t below = 0;
+  for (size_t first = 0; first < count; first += 64) {
+    if (first % ROWS_PER_POLL == ROWS_PER_POLL - 64 && !knn_poll(ctx, worker)) break;
+    uint64_t marks = 0;
+    for (size_t i = knn_min(count - first, 64); i-- > 0;)
+      marks = 2 * marks + (items[first + i] < pivot);
+    for (; marks; marks &= marks - 1) {
+      uint64_t *found = &items[first + (size_t)__builtin_ctzll(marks)];
+      uint64_t displaced = items[below];
+      items[below++] = *found;
+      *found = displaced;
+    }
+  }
+  return below;
+}
+
+void knn_select_lowest(knn_context *ctx, int worker, uint64_t *items, size_t count, size_t wanted) {
+  for (uint64_t draw = 0; wanted > 0 && wanted < count && knn_ok(ctx);) {
+    uint64_t pivot = items[((knn_mix(++draw) >> 32) * count) >> 32];
+    size_t below = partition(ctx, worker, items, count, pivot);
+    if (below >= wanted) {
+      count = below;
+    } else {
+      items += below;
+      count -= below;
+      wanted -= below;
+    }
+  }
 }

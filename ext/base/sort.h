@@ -2,6 +2,8 @@
 #ifndef KNN_BASE_SORT_H
 #define KNN_BASE_SORT_H
 
+#include <string.h>
+
 #include "base/context.h"
 
 /* Rows by position: order[first] to order[first + count - 1], or without `order` those numbers
@@ -40,5 +42,15 @@ static inline knn_span knn_keys_between(knn_span sorted, const uint32_t *keys, u
   size_t first = knn_count_below(sorted, keys, low);
   return knn_span_part(sorted, first, knn_count_below(sorted, keys, high + 1) - first);
 }
+
+/* A number that orders by `key`, and then by the `tag` in its low half. */
+static inline uint64_t knn_keyed(float key, uint32_t tag) {
+  uint32_t bits;
+  memcpy(&bits, &key, sizeof bits);
+  return (uint64_t)(bits ^ (-(bits >> 31) | 1U << 31)) << 32 | tag;
+}
+
+/* Moves the `wanted` lowest items to the front, in no order. The items all differ. */
+void knn_select_lowest(knn_context *ctx, int worker, uint64_t *items, size_t count, size_t wanted);
 
 #endif

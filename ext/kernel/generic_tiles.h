@@ -1,6 +1,7 @@
 /* Part of generic.h: scoring a tile by differences, and testing any tile's scores. */
 
 #define LINE_VECTORS (KNN_LINE / KERNEL_BYTES)
+#define QUARTETS (KNN_PANEL_ROWS / KNN_QUARTET)
 #define DIFFERENCE_ROWS (KERNEL_REGISTERS / 4 / LINE_VECTORS)
 
 typedef int32_t half_ints __attribute__((vector_size(KERNEL_BYTES / 2), aligned(4), may_alias));
@@ -62,32 +63,43 @@ KERNEL_INLINE uint64_t sift_lanes(knn_form form, floats score, knn_terms row, fl
                    fused(reach, reach, splat(-row.norm)));
 }
 
-/* Floats that are not negative order as their bits do, and more of a CPU can compare those. */
-KERNEL_INLINE floats larger_bits(floats a, floats b) {
+KERNEL_INLINE ints larger_ints(ints a, ints b) {
   ints result;
-  UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) {
-    result[l] = ((ints)a)[l] > ((ints)b)[l] ? ((ints)a)[l] : ((ints)b)[l];
-  }
-  return (floats)result;
+  UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) result[l] = a[l] > b[l] ? a[l] : b[l];
+  return result;
 }
 
-/* The Euclidean test again, for a whole row at once and without the bits. */
-KERNEL_INLINE uint32_t rows_with_hits(const knn_tile *restrict tile,
-                                      const knn_panel_terms *restrict panel) {
+KERNEL_INLINE floats quartet_largest(const float *terms, float sign) {
+  floats largest = *(const loose_floats *)terms * sign;
+  UNROLLED for (size_t j = QUARTETS; j < KNN_PANEL_ROWS; j += QUARTETS) {
+    largest = larger(largest, *(const loose_floats *)(terms + j) * sign);
+  }
+  return largest;
+}
+
+/* The Euclidean test on each quartet's best score and most lenient terms. It finds every row that
+ * has a hit, for a third of the work. */
+KERNEL_INLINE uint32_t suspect_rows(const knn_tile *restrict tile,
+                                    const knn_panel_terms *restrict panel) {
   uint32_t rows = 0;
-  for (size_t i = KNN_TILE_ROWS; i-- > 0;) {
-    const knn_terms *row = &tile->terms[i];
-    floats best = {0};
-    UNROLLED for (size_t j = 0; j < KNN_PANEL_ROWS; j += FLOAT_LANES) {
-      floats score = __builtin_convertvector(*(const loose_ints *)&tile->scores[i][j], floats);
-      floats reach = larger_bits(*(const loose_floats *)&panel->reach[j], splat(tile->reach[i]));
-      reach = reach + *(const loose_floats *)&panel->error[j] + row->error;
-      floats nearness = fused(score * (2 * *(const loose_floats *)&panel->scale[j]),
-                              splat(row->scale), -*(const loose_floats *)&panel->norm[j]);
-      floats margin = fused(reach, reach, nearness);
-      best = j ? larger_bits(best, margin) : margin;
+  for (size_t j = 0; j < QUARTETS; j += FLOAT_LANES) {
+    floats scale = 2 * quartet_largest(panel->scale + j, 1);
+    floats minus_norm = quartet_largest(panel->norm + j, -1);
+    floats error = quartet_largest(panel->error + j, 1);
+    floats held_reach = quartet_largest(panel->reach + j, 1);
+    uint32_t found = 0;
+    for (size_t i = KNN_TILE_ROWS; i-- > 0;) {
+      const knn_terms *row = &tile->terms[i];
+      ints score = {0};
+      UNROLLED for (size_t at = j; at < j + KNN_PANEL_ROWS; at += QUARTETS) {
+        score = larger_ints(score, *(const loose_ints *)&tile->scores[i][at]);
+      }
+      floats reach = larger(held_reach, splat(tile->reach[i])) + error + row->error;
+      floats nearness =
+          fused(__builtin_convertvector(score, floats) * scale, splat(row->scale), minus_norm);
+      found = 2 * found + (not_above(splat(row->norm), fused(reach, reach, nearness)) != 0);
     }
-    rows = 2 * rows + (not_above(splat(row->norm), best) != 0);
+    rows |= found;
   }
   return rows;
 }
@@ -111,7 +123,7 @@ KERNEL_INLINE uint32_t sift_as(knn_form form, uint32_t suspects, knn_tile *restr
 static KERNEL_TARGET uint32_t sift(knn_form form, knn_tile *tile, const knn_panel_terms *panel) {
   switch (form) {
   case KNN_FORM_EUCLIDEAN:
-    return sift_as(KNN_FORM_EUCLIDEAN, rows_with_hits(tile, panel), tile, panel);
+    return sift_as(KNN_FORM_EUCLIDEAN, suspect_rows(tile, panel), tile, panel);
   case KNN_FORM_INNER: return sift_as(KNN_FORM_INNER, UINT32_MAX, tile, panel);
   case KNN_FORM_ABSOLUTE: return sift_as(KNN_FORM_ABSOLUTE, UINT32_MAX, tile, panel);
   default: return sift_as(KNN_FORM_BITS, UINT32_MAX, tile, panel);

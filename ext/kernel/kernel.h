@@ -15,6 +15,7 @@
 
 #define KNN_TILE_ROWS ((size_t)32)
 #define KNN_PANEL_ROWS ((size_t)64)
+#define KNN_QUARTET ((size_t)4) /* rows j, j + 16, j + 32 and j + 48 of a panel */
 #define KNN_LINE ((size_t)64)
 #define KNN_FANOUT ((size_t)16)
 

@@ -1,10 +1,11 @@
 #include "scan/block.h"
 
 #include "base/memory.h"
-#include "scan/panels.h"
+#include "scan/quartets.h"
 
 /* Pairs that pass the sift wait in a queue, so that what they need is fetched meanwhile. */
 #define QUEUE_SIZE ((size_t)64)
+#define STREAMED_ROWS_WORTH_ARRANGING ((size_t)4096)
 #define BYTES_PER_POLL ((size_t)1 << 14)
 
 typedef struct pair_queue {
@@ -25,6 +26,7 @@ struct knn_scan_worker {
   const knn_codes *held_full, *streamed_full;
   knn_gathered gathered;
   pair_queue queue;
+  knn_quartets quartets;
 };
 
 knn_scan_worker *knn_block_worker(knn_scan *scan, int worker) {
@@ -191,6 +193,12 @@ void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
   const knn_codes *held = held_seek ? knn_scan_r_codes(scan) : knn_scan_s_codes(scan);
   const knn_codes *streamed = held_seek ? knn_scan_s_codes(scan) : knn_scan_r_codes(scan);
 
+  if (scan->coder.form == KNN_FORM_EUCLIDEAN && meeting->flow != KNN_BOTH_SEEK_ONCE &&
+      meeting->streamed.count >= STREAMED_ROWS_WORTH_ARRANGING)
+    worker->meeting.held =
+        knn_quartets_arrange(scan->ctx, worker->refiner.worker, &worker->quartets, held,
+                             held_seek ? &scan->lists : NULL, meeting->held);
+  meeting = &worker->meeting;
   if (!knn_panels_pack(scan->ctx, &worker->panels, &scan->coder, held, meeting->held) ||
       !knn_gathered_reserve(scan->ctx, &worker->gathered, streamed))
     return;

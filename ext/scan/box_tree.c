@@ -62,42 +62,6 @@ static size_t widest_dimension(const building *job, const uint64_t *items, size_
   return widest;
 }
 
-/* Moves the items below `pivot` to the front and returns their count. The comparisons of 64 items
- * are gathered as bits first, so no branch depends on one. */
-static size_t partition(const building *job, int worker, uint64_t *items, size_t count,
-                        uint64_t pivot) {
-  size_t below = 0;
-  for (size_t first = 0; first < count; first += 64) {
-    if (first % ROWS_PER_POLL == ROWS_PER_POLL - 64 && !knn_poll(job->ctx, worker)) break;
-    uint64_t marks = 0;
-    for (size_t i = knn_min(count - first, 64); i-- > 0;)
-      marks = 2 * marks + (items[first + i] < pivot);
-    for (; marks; marks &= marks - 1) {
-      uint64_t *found = &items[first + (size_t)__builtin_ctzll(marks)];
-      uint64_t displaced = items[below];
-      items[below++] = *found;
-      *found = displaced;
-    }
-  }
-  return below;
-}
-
-/* Quickselect, on items that all differ. */
-static void select_lowest(const building *job, int worker, uint64_t *items, size_t count,
-                          size_t wanted) {
-  for (uint64_t draw = 0; wanted > 0 && wanted < count && knn_ok(job->ctx);) {
-    uint64_t pivot = items[((knn_mix(++draw) >> 32) * count) >> 32];
-    size_t below = partition(job, worker, items, count, pivot);
-    if (below >= wanted) {
-      count = below;
-    } else {
-      items += below;
-      count -= below;
-      wanted -= below;
-    }
-  }
-}
-
 static void split_node(const building *job, int worker, size_t first, size_t width) {
   uint64_t *items = job->items + first;
   size_t count = knn_min(width, job->rows.count - first);
@@ -105,12 +69,9 @@ static void split_node(const building *job, int worker, size_t first, size_t wid
   size_t dimension = widest_dimension(job, items, count);
   for (size_t i = 0; i < count; i++) {
     if (i % ROWS_PER_POLL == ROWS_PER_POLL - 1 && !knn_poll(job->ctx, worker)) return;
-    uint32_t bits;
-    memcpy(&bits, &row_of(job, items[i])[dimension], sizeof bits);
-    bits ^= -(bits >> 31) | 1U << 31; /* now it orders as the float does */
-    items[i] = (uint64_t)bits << 32 | (uint32_t)items[i];
+    items[i] = knn_keyed(row_of(job, items[i])[dimension], (uint32_t)items[i]);
   }
-  select_lowest(job, worker, items, count, width / 2);
+  knn_select_lowest(job->ctx, worker, items, count, width / 2);
 }
 
 /* Splits one node; or, once nodes fit in cache, it and all below it. */

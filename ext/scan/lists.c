@@ -214,15 +214,27 @@ size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_
   return knn_nearest_finish(&nearest);
 }
 
-void knn_lists_free(knn_lists *lists) {
-  for (size_t i = 0; lists->grown && i < lists->count; i++) {
+static void free_growth(knn_lists *lists, size_t end) {
+  for (size_t i = lists->retired; lists->grown && i < end; i++) {
     knn_list *list = knn_lists_row(lists, lists->first + i);
-    if (list->candidates != inner_room(lists, list)) knn_free(list->candidates);
+    if (list->candidates == inner_room(lists, list)) continue;
+    lists->spare += (int64_t)(list->capacity * sizeof(knn_candidate));
+    knn_free(list->candidates);
   }
+}
+
+void knn_lists_retire(knn_lists *lists, size_t end) {
+  free_growth(lists, end - lists->first);
+  lists->retired = end - lists->first;
+  knn_discard(lists->slab, lists->retired * lists->list_bytes);
+}
+
+void knn_lists_free(knn_lists *lists) {
+  free_growth(lists, lists->count);
   knn_free(lists->slab);
   knn_free(lists->reach);
   lists->slab = NULL;
   lists->reach = NULL;
-  lists->count = 0;
+  lists->count = lists->retired = 0;
   lists->grown = lists->overflowed = lists->repeats = false;
 }

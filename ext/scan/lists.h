@@ -26,6 +26,7 @@ typedef struct knn_lists {
   const knn_problem *problem;
   const knn_coder *coder;
   size_t first, count; /* the window */
+  size_t retired;      /* so many of its first rows have no lists any more */
   size_t limit;        /* k, at most all of S */
   size_t tracked;      /* upper bounds kept: `limit`, or none where few lists would fill */
   size_t room, list_bytes;
@@ -78,6 +79,9 @@ size_t knn_lists_length_limit(const knn_lists *lists, size_t row);
 /* Writes the row's nearest so far, in order, and returns their count. The list stays usable. Not
  * during a scan. */
 size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_neighbour *out);
+
+/* Gives back the memory of the rows before `end`. Not during a scan. */
+void knn_lists_retire(knn_lists *lists, size_t end);
 
 void knn_lists_free(knn_lists *lists);
 

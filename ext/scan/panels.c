@@ -1,13 +1,13 @@
 #include "scan/panels.h"
 
-#include "base/memory.h"
+#include <math.h>
 
 #define HELD_BYTES ((size_t)256 << 10)
-#define MOST_PANELS ((size_t)8)
+
 #define ROWS_AHEAD ((size_t)16)
 
 size_t knn_panels_best_rows(size_t stride) {
-  return knn_min(knn_divide_up(HELD_BYTES, stride * KNN_PANEL_ROWS), MOST_PANELS) * KNN_PANEL_ROWS;
+  return knn_min(knn_round_up(HELD_BYTES / stride, KNN_PANEL_ROWS), KNN_MOST_HELD);
 }
 
 KNN_INLINE void fetch_row(const knn_codes *codes, knn_span rows, size_t i) {
@@ -58,6 +58,9 @@ bool knn_panels_pack(knn_context *ctx, knn_panels *panels, const knn_coder *code
     if (group_bytes == 4)
       for (size_t byte = 0; byte < stride * strip_rows; byte++) strip[byte] += bias;
   }
+  /* No row is near the padding, so it passes no Euclidean test. */
+  for (size_t i = rows.count; i % KNN_PANEL_ROWS && coder->form == KNN_FORM_EUCLIDEAN; i++)
+    panels->terms[i / KNN_PANEL_ROWS].norm[i % KNN_PANEL_ROWS] = INFINITY;
   return true;
 }
 

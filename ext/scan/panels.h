@@ -6,6 +6,8 @@
 #include "base/sort.h"
 #include "scan/codes.h"
 
+#define KNN_MOST_HELD ((size_t)1024)
+
 /* All zero is empty. */
 typedef struct knn_panels {
   size_t rows, count, panel_bytes;

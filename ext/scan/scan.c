@@ -5,14 +5,14 @@
 #include "scan/panels.h"
 #include "scan/sketching.h"
 
-#define LONGEST_PIECE ((size_t)1 << 16)
+#define LONGEST_PIECE ((size_t)1 << 15)
 #define SHORTEST_PIECE ((size_t)1 << 10)
 #define TASKS_PER_THREAD ((size_t)8)
 #define COLLECTED_PER_TASK ((size_t)32)
 #define BATCH_BYTES ((size_t)16 << 20)
 
 /* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
-#define COMFORT_BYTES ((size_t)32 << 20)
+#define COMFORT_BYTES ((size_t)16 << 20)
 
 static bool code_s(knn_scan *scan) {
   const knn_rows *s = &scan->problem->s;
@@ -102,14 +102,21 @@ static void run_task(void *job, size_t task, int worker_number) {
   part.held = knn_span_part(part.held, held, knn_min(plan->block_rows, part.held.count - held));
   part.streamed = knn_span_part(part.streamed, streamed,
                                 knn_min(plan->piece_rows, part.streamed.count - streamed));
-  if (part.flow == KNN_BOTH_SEEK_ONCE && part.held.first > part.streamed.first) {
-    size_t earlier = knn_min(part.held.first - part.streamed.first, part.streamed.count);
-    part.streamed = knn_span_part(part.streamed, earlier, part.streamed.count - earlier);
-  }
   knn_scan_worker *worker = knn_block_worker(plan->scan, worker_number);
-  if (!worker || !part.streamed.count || plan->scan->lists.overflowed) return;
-  knn_block_meet(worker, &part);
+  if (!worker || plan->scan->lists.overflowed) return;
   knn_progress_advance(&plan->scan->ctx->progress, pairs_in(&part));
+  if (part.flow == KNN_BOTH_SEEK_ONCE) {
+    /* Only the streamed rows that are also held need care. */
+    knn_meeting diagonal = part;
+    size_t from = knn_min(knn_left(part.held.first, part.streamed.first), part.streamed.count);
+    size_t to = knn_min(knn_left(part.held.first + part.held.count, part.streamed.first),
+                        part.streamed.count);
+    diagonal.streamed = knn_span_part(part.streamed, from, to - from);
+    if (diagonal.streamed.count) knn_block_meet(worker, &diagonal);
+    part.streamed = knn_span_part(part.streamed, to, part.streamed.count - to);
+    part.flow = KNN_BOTH_SEEK;
+  }
+  if (part.streamed.count) knn_block_meet(worker, &part);
 }
 
 static size_t count_tasks(schedule *plan) {
@@ -197,6 +204,7 @@ bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch) {
 }
 
 bool knn_scan_collect_next(knn_scan *scan, size_t first, size_t end, knn_batch *batch) {
+  knn_lists_retire(&scan->lists, first);
   size_t room = knn_min(BATCH_BYTES, scan->memory / 8) / sizeof(knn_neighbour);
   size_t count = 0;
   for (size_t used = 0; first + count < end && used <= room; count++)

@@ -82,12 +82,10 @@ static uint32_t test_boxes(search *state, size_t level, size_t first, float *gap
 static size_t closest(const float *gaps, uint32_t among) {
   uint64_t best = UINT64_MAX;
   for (; among; among &= among - 1) {
-    uint32_t bits;
-    memcpy(&bits, &gaps[__builtin_ctz(among)], sizeof bits);
-    uint64_t item = (uint64_t)bits * KNN_FANOUT + (uint64_t)__builtin_ctz(among);
+    uint64_t item = knn_keyed(gaps[__builtin_ctz(among)], (uint32_t)__builtin_ctz(among));
     best = item < best ? item : best;
   }
-  return best % KNN_FANOUT;
+  return (uint32_t)best;
 }
 
 static void measure_rows(search *state, size_t first, const float *gaps, uint32_t within) {
