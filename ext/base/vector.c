@@ -60,20 +60,22 @@ bool knn_element_store(knn_type type, void *vector, size_t i, double value) {
 }
 
 /* The quick part of the check. Floats order as their bits do, and so do their top 16 bits, which
- * even the baseline instruction sets compare eight at a time. */
+ * even the baseline instruction sets add eight at a time: the sum carries from `limit` up. */
 static bool top_bits_below(const void *vector, size_t bytes, size_t width, int16_t limit) {
-  typedef int16_t halves __attribute__((vector_size(16)));
+  typedef uint16_t halves __attribute__((vector_size(16)));
   halves mask = {0};
   for (size_t i = width / 2 - 1; i < 8; i += width / 2) mask[i] = INT16_MAX;
   halves over = {0};
   halves chunk;
   size_t done = 0;
+#pragma GCC unroll 8
   for (; done + sizeof chunk <= bytes; done += sizeof chunk) {
     memcpy(&chunk, (const uint8_t *)vector + done, sizeof chunk);
-    over |= (chunk & mask) > (int16_t)(limit - 1);
+    over |= (chunk & mask) + (uint16_t)(0x8000 - limit);
   }
   for (; done < bytes; done += width)
     if ((half_bits(vector, (done + width) / 2 - 1) & INT16_MAX) >= limit) return false;
+  over >>= 15;
   uint64_t words[2];
   memcpy(words, &over, sizeof over);
   return !(words[0] | words[1]);

@@ -96,6 +96,10 @@ void knn_cache_trim(knn_connection *connection, const knn_corpus *spared, uint64
   }
 }
 
+bool knn_cache_is_empty(const knn_connection *connection) {
+  return !connection->cache || !connection->cache->count;
+}
+
 /* Only an answer from the main schema is kept, since that depends on no other. */
 char *knn_cache_default_source(knn_job *job) {
   knn_cache *cache = cache_of(job);

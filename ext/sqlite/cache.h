@@ -17,6 +17,8 @@ void knn_cache_keep(knn_job *job, knn_corpus *corpus, const knn_source *source, 
 /* Drops the corpora used longest ago until all but `spared` fit in `memory`. */
 void knn_cache_trim(knn_connection *connection, const knn_corpus *spared, uint64_t memory);
 
+bool knn_cache_is_empty(const knn_connection *connection);
+
 /* knn_only_vector_table(), remembered. From sqlite3_malloc(). */
 char *knn_cache_default_source(knn_job *job);
 

@@ -50,9 +50,11 @@ static void read_source(knn_search_run *run, knn_source *source, const knn_corpu
   knn_groups groups = {0};
   knn_dataset *dataset = &corpus->dataset;
   if (knn_groups_start(job, &groups, source, source) &&
-      !(streaming && knn_search_stream(run, source, &groups, point)) && knn_ok(&job->ctx))
+      !(streaming && knn_search_stream(run, source, &groups, point)) && knn_ok(&job->ctx)) {
+    knn_settings_apply(job, &run->settings);
     corpus->loaded = knn_dataset_read(job, dataset, source, &run->settings, source->shape.type,
                                       &groups, load_row, &dataset->snapshot);
+  }
   knn_groups_free(&job->ctx, &groups);
   corpus->spooled = job->ctx.spooled;
   knn_rows rows;
@@ -137,7 +139,7 @@ static void publish(const knn_search_run *run, double started) {
                               .kernel = run->point.query.kernel->id,
                               .pairs = asked && run->settings.engine.k ? dataset->ids.count : 0,
                               .recall = 1},
-                   .threads = run->job.ctx.threads,
+                   .threads = run->corpus->loaded ? run->job.ctx.threads : 1,
                    .r_rows = asked,
                    .s_rows = dataset->ids.count,
                    .skipped = dataset->skipped.count + (!asked && !run->point.is_id),
@@ -150,7 +152,9 @@ bool knn_search_run_answer(knn_search_run *run, const char *source, sqlite3_valu
   knn_context *ctx = &run->job.ctx;
   knn_options *options = &run->settings.engine;
   options->twin_rule = run->settings.self ? KNN_TWIN_FIRST : KNN_TWIN_EXCLUDED;
-  knn_settings_apply(&run->job, &run->settings);
+  /* Asking the system for its limits takes longer than streaming a small table does. */
+  if (!knn_cache_is_empty(run->job.connection) || run->corpus || run->settings.memory)
+    knn_settings_apply(&run->job, &run->settings);
   run->answer.count = 0;
   run->point.query.kernel = knn_kernel_pick(ctx, options->kernel, 0);
   if (!run->point.query.kernel || !obtain_corpus(run, source, point)) return false;

@@ -8,13 +8,16 @@ BENCH_PYTHON := $(BENCH_VENV)/bin/python
 BENCH_MKL := $(KNNJOIN_BENCH_CACHE)/mkl_any_cpu.so
 BENCH_ARGS = $(SETS) $(if $(KERNEL),--kernel=$(KERNEL)) $(ARGS)
 
-.PHONY: bench bench-approx bench-deps
+.PHONY: bench bench-search bench-approx bench-deps
 
 bench: all bench-deps $(BENCH_MKL)
 	$(BENCH_PYTHON) test/bench/exact.py $(BENCH_ARGS)
 
 bench-approx: all bench-deps $(BENCH_VENV)/requirements-approx.txt
 	$(BENCH_PYTHON) test/bench/approx.py $(BENCH_ARGS)
+
+bench-search: all bench-deps
+	$(BENCH_PYTHON) test/bench/search.py $(SETS)
 
 bench-deps: $(BENCH_VENV)/requirements.txt
 
