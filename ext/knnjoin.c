@@ -8,6 +8,7 @@
 #include "knnjoin.h"
 
 #include "kernel/kernel.h"
+#include "sqlite/clusters_table.h"
 #include "sqlite/functions.h"
 #include "sqlite/id_order.h"
 #include "sqlite/join_table.h"
@@ -33,6 +34,7 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   if (!connection) return SQLITE_NOMEM;
   int code = knn_functions_register(connection);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_join_function);
+  if (code == SQLITE_OK) code = knn_table_register(connection, &knn_clusters_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_partitions_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_read_function);
   if (code == SQLITE_OK) code = knn_id_order_register(db);

@@ -28,7 +28,7 @@ static knn_plan *open_plan(knn_join *join, bool resident) {
   if (!fits && !knn_inputs_spill(ctx, &join->inputs)) return NULL;
   size_t memory = join->reserved = free_memory(ctx);
   ctx->reserved += join->reserved;
-  if (whole->options.metric == KNN_NPSIM) {
+  if (whole->options.metric == KNN_NPSIM && !whole->grid) {
     whole->grid = join->grid = knn_inputs_grid(ctx, &join->inputs, memory);
     if (!join->grid) return NULL;
     memory = knn_max(knn_left(memory, knn_grid_bytes(join->grid)), memory / 2);
@@ -46,15 +46,17 @@ static void close_plan(knn_join *join) {
   join->reserved = 0;
 }
 
-knn_join *knn_join_open(knn_context *ctx, const knn_options *options, knn_snapshot *r,
-                        knn_snapshot *s, knn_spool *twins) {
+static knn_join *open_join(knn_context *ctx, const knn_options *options, knn_snapshot *r,
+                           knn_snapshot *s, knn_spool *twins, const knn_grid *grid) {
   knn_join *join = knn_alloc(ctx, 1, sizeof *join);
   if (!join) return NULL;
   join->ctx = ctx;
   join->inputs = (knn_inputs){.r = r, .s = s, .twins = twins};
   knn_problem *whole = &join->inputs.whole;
-  *whole = (knn_problem){
-      .options = *options, .same = r == s, .twins = twins ? knn_spool_resident(twins) : NULL};
+  *whole = (knn_problem){.options = *options,
+                         .same = r == s,
+                         .twins = twins ? knn_spool_resident(twins) : NULL,
+                         .grid = grid};
   bool has_cells =
       options->metric == KNN_L2 || options->metric == KNN_COSINE || options->metric == KNN_DOT;
   if (options->strategy == KNN_APPROX && !has_cells) whole->options.strategy = KNN_EXACT;
@@ -66,6 +68,16 @@ knn_join *knn_join_open(knn_context *ctx, const knn_options *options, knn_snapsh
   if (knn_ok(ctx)) return join;
   knn_join_close(join);
   return NULL;
+}
+
+knn_join *knn_join_open(knn_context *ctx, const knn_options *options, knn_snapshot *r,
+                        knn_snapshot *s, knn_spool *twins) {
+  return open_join(ctx, options, r, s, twins, NULL);
+}
+
+knn_join *knn_join_open_part(knn_context *ctx, const knn_options *options, knn_snapshot *r,
+                             knn_snapshot *s, const knn_grid *grid) {
+  return open_join(ctx, options, r, s, NULL, grid);
 }
 
 const knn_batch *knn_join_next(knn_join *join) {

@@ -14,6 +14,10 @@ typedef struct knn_join knn_join;
 knn_join *knn_join_open(knn_context *ctx, const knn_options *options, knn_snapshot *r,
                         knn_snapshot *s, knn_spool *twins);
 
+/* The same without twins, for rows taken from a larger S. Under NPsim, `grid` is that S's. */
+knn_join *knn_join_open_part(knn_context *ctx, const knn_options *options, knn_snapshot *r,
+                             knn_snapshot *s, const struct knn_grid *grid);
+
 /* The lists of the next rows of R, valid until the next call. NULL at the end, or on an error. */
 const knn_batch *knn_join_next(knn_join *join);
 

@@ -44,7 +44,7 @@ static bool load_sources(knn_join_run *run, knn_source sources[2], const char *r
          knn_twins_find(job, &run->settings, kinship, run->r, run->s, &run->twins);
 }
 
-static void publish(knn_join_run *run, double started) {
+void knn_join_run_publish(knn_join_run *run, double started) {
   run->report.seconds += knn_now() - started;
   run->job.connection->latest = run->report;
 }
@@ -65,7 +65,7 @@ bool knn_join_run_load(knn_join_run *run, const char *r, const char *s) {
       .s_rows = run->s->ids.count,
       .skipped = run->datasets[0].skipped.count + run->datasets[1].skipped.count,
       .dimensions = run->r->snapshot.shape.dimensions};
-  publish(run, started);
+  knn_join_run_publish(run, started);
   return true;
 }
 
@@ -90,7 +90,7 @@ const knn_batch *knn_join_run_next(knn_join_run *run) {
   run->done = batch ? batch->first + batch->count : run->r->ids.count;
   if (run->done == run->r->ids.count) knn_progress_finish(&ctx->progress, knn_ok(ctx));
   if (run->join) run->report.engine = *knn_join_stats(run->join);
-  publish(run, started);
+  knn_join_run_publish(run, started);
   return batch;
 }
 

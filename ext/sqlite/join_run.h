@@ -26,6 +26,9 @@ bool knn_join_run_load(knn_join_run *run, const char *r, const char *s);
  * If k is 0 or S is empty there are none at all. */
 const knn_batch *knn_join_run_next(knn_join_run *run);
 
+/* Makes `report` the connection's latest, with the time since `started` added. */
+void knn_join_run_publish(knn_join_run *run, double started);
+
 /* Goes back to the first row of R, without reading the sources again. */
 void knn_join_run_rewind(knn_join_run *run);
 

@@ -314,6 +314,14 @@ bool knn_settings_set_k(knn_job *job, knn_settings *settings, sqlite3_value *k) 
   return true;
 }
 
+bool knn_settings_set_radius(knn_job *job, knn_settings *settings, sqlite3_value *radius) {
+  knn_value value;
+  if (!knn_value_read(job, radius, &value) || !knn_value_to_number(job, &value)) return false;
+  settings->engine.radius = real_of(&value);
+  return !isnan(settings->engine.radius) ||
+         refuse_value(job, &rules[KNN_OPTION_RADIUS], "radius", knn_value_literal(&value));
+}
+
 void knn_settings_apply(knn_job *job, const knn_settings *settings) {
   knn_connection *connection = job->connection;
   if (!connection->cpus) {

@@ -79,6 +79,9 @@ bool knn_settings_set(knn_job *job, knn_settings *settings, knn_option option,
 /* Sets k from an argument, after the options: NULL needs a radius. */
 bool knn_settings_set_k(knn_job *job, knn_settings *settings, sqlite3_value *k);
 
+/* Sets the radius from an argument, before the options. */
+bool knn_settings_set_radius(knn_job *job, knn_settings *settings, sqlite3_value *radius);
+
 /* Gives the job its threads and its memory budget. */
 void knn_settings_apply(knn_job *job, const knn_settings *settings);
 

@@ -1,10 +1,10 @@
 #include "sqlite/partitions_table.h"
 
 #include "base/memory.h"
-#include "base/sort.h"
 #include "join/routing.h"
 #include "sqlite/dataset.h"
 #include "sqlite/lookup.h"
+#include "sqlite/span_cursor.h"
 
 enum {
   COLUMN_S_ID,
@@ -24,11 +24,6 @@ typedef struct partitions_work {
   knn_partitions partitions;
   knn_positions matches; /* of the current look-up */
 } partitions_work;
-
-typedef struct partitions_cursor {
-  knn_cursor base;
-  knn_span rest; /* the current row and those to come */
-} partitions_cursor;
 
 static int partitions_plan(sqlite3_vtab *vtab, sqlite3_index_info *plan) {
   int code = knn_table_plan(vtab, plan);
@@ -92,7 +87,7 @@ static partitions_work *start_work(const knn_cursor *cursor) {
 static int partitions_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, int count,
                              sqlite3_value **values) {
   (void)unused;
-  partitions_cursor *cursor = (partitions_cursor *)base;
+  knn_span_cursor *cursor = (knn_span_cursor *)base;
   cursor->rest.count = 0;
   int code = knn_cursor_bind(&cursor->base, plan, values);
   if (code != SQLITE_OK) return code;
@@ -110,18 +105,8 @@ static int partitions_filter(sqlite3_vtab_cursor *base, int plan, const char *un
   return knn_cursor_result(&cursor->base, &work->job);
 }
 
-static int partitions_next(sqlite3_vtab_cursor *base) {
-  partitions_cursor *cursor = (partitions_cursor *)base;
-  cursor->rest = knn_span_part(cursor->rest, 1, cursor->rest.count - 1);
-  return SQLITE_OK;
-}
-
-static int partitions_eof(sqlite3_vtab_cursor *base) {
-  return !((partitions_cursor *)base)->rest.count;
-}
-
 static int partitions_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column) {
-  const partitions_cursor *cursor = (partitions_cursor *)base;
+  const knn_span_cursor *cursor = (knn_span_cursor *)base;
   partitions_work *work = cursor->base.work;
   uint32_t row = knn_span_row(cursor->rest, 0);
   uint32_t part = work->partitions.parts[row];
@@ -138,11 +123,6 @@ static int partitions_column(sqlite3_vtab_cursor *base, sqlite3_context *call, i
   return knn_cursor_result(&cursor->base, &work->job);
 }
 
-static int partitions_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-  *rowid = knn_span_row(((partitions_cursor *)base)->rest, 0);
-  return SQLITE_OK;
-}
-
 const knn_table_function knn_partitions_function = {
     .name = "knn_partitions",
     .usage = "knn_partitions(S, strategy [, options])",
@@ -151,8 +131,7 @@ const knn_table_function knn_partitions_function = {
     .columns = COLUMN_COUNT,
     .arguments = ARGUMENT_COUNT,
     .required = ARGUMENT_OPTIONS,
-    .cursor_size = sizeof(partitions_cursor),
+    .cursor_size = sizeof(knn_span_cursor),
     .free_work = free_work,
-    .module = {KNN_TABLE_METHODS, .xBestIndex = partitions_plan, .xFilter = partitions_filter,
-               .xNext = partitions_next, .xEof = partitions_eof, .xColumn = partitions_column,
-               .xRowid = partitions_rowid}};
+    .module = {KNN_TABLE_METHODS, KNN_SPAN_METHODS, .xBestIndex = partitions_plan,
+               .xFilter = partitions_filter, .xColumn = partitions_column}};
