@@ -15,7 +15,8 @@
 
 #define GROUP_TRIALS 2048
 
-/* Seeding takes cells of up to so many rows, if making them is a small share of the scan. */
+/* Seeding takes cells of about so many rows, or more for a large k, if making them is a small share
+ * of the scan. */
 #define SEEDING_CELL_ROWS ((size_t)512)
 #define SEEDING_SHARE 0.1
 
@@ -99,7 +100,8 @@ static bool begin_window(knn_exact *exact, size_t first, size_t count) {
   const knn_problem *problem = scan->problem;
   if (!knn_scan_begin(scan, first, count)) return false;
   size_t useful = exact->useful.count;
-  size_t cell_rows = knn_min(SEEDING_CELL_ROWS, useful / 64);
+  size_t cell_rows = knn_min(knn_max(SEEDING_CELL_ROWS, 64 * scan->lists.limit),
+                             knn_min(useful / 16, 4 * SEEDING_CELL_ROWS));
   if (!scan->lists.tracked || 4 * scan->lists.limit > cell_rows || by_group(problem) ||
       scan->coder.form >= KNN_FORM_ABSOLUTE)
     return true;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#define MOST_TARGETS ((size_t)1024)
+#define MOST_TARGETS ((size_t)2048)
 #define SEEKERS_PER_TASK ((size_t)1024)
 
 typedef struct seeding {
