@@ -107,6 +107,32 @@ static KERNEL_TARGET int32_t product(const int8_t *a, int32_t a_sum, const int8_
   return _mm512_reduce_add_epi32((__m512i)(total + other)) - HELD_BIAS * a_sum;
 }
 
+/* Four rows at a time, which share the adding up of their lanes. */
+static KERNEL_TARGET void products(const int8_t *a, int32_t a_sum, const int8_t *rows, size_t size,
+                                   size_t count, int32_t *scores) {
+  ints bias = (ints)_mm512_set1_epi8(INT8_MIN);
+  for (size_t row = 0; row < count; row += 4, rows += 4 * size) {
+    __m512i total[4] = {{0}};
+    for (size_t i = 0; i < size; i += KNN_LINE) {
+      UNROLLED for (size_t r = 0; r < 4; r++) {
+        __builtin_prefetch(rows + 8 * size + 4 * i + r * KNN_LINE + 1024);
+        ints biased = *(const loose_ints *)(rows + r * size + i) ^ bias;
+        total[r] = (__m512i)add_products((ints)total[r], biased, *(const loose_ints *)(a + i));
+      }
+    }
+    UNROLLED for (size_t r = 0; r < 4; r += 2) {
+      total[r] = _mm512_add_epi32(_mm512_unpacklo_epi32(total[r], total[r + 1]),
+                                  _mm512_unpackhi_epi32(total[r], total[r + 1]));
+    }
+    __m512i four = _mm512_add_epi32(_mm512_unpacklo_epi64(total[0], total[2]),
+                                    _mm512_unpackhi_epi64(total[0], total[2]));
+    __m256i two =
+        _mm256_add_epi32(_mm512_castsi512_si256(four), _mm512_extracti64x4_epi64(four, 1));
+    __m128i one = _mm_add_epi32(_mm256_castsi256_si128(two), _mm256_extracti128_si256(two, 1));
+    _mm_storeu_si128((void *)(scores + row), _mm_sub_epi32(one, _mm_set1_epi32(HELD_BIAS * a_sum)));
+  }
+}
+
 bool knn_kernel_avx512(knn_kernel *kernel) {
   knn_kernel narrower;
   if (!knn_kernel_avx2(&narrower) || !__builtin_cpu_supports("avx512vnni") ||
@@ -120,6 +146,7 @@ bool knn_kernel_avx512(knn_kernel *kernel) {
   if (!__builtin_cpu_supports("avx512vpopcntdq"))
     kernel->score[KNN_FORM_BITS] = narrower.score[KNN_FORM_BITS];
   kernel->product = product;
+  kernel->products = products;
   return true;
 }
 

@@ -88,6 +88,11 @@ typedef struct knn_kernel {
   /* The product of two rows of signed codes. `a` is zero from `size` to the end of its line. */
   int32_t (*product)(const int8_t *a, int32_t a_sum, const int8_t *b, size_t size);
 
+  /* The same with each of `count` rows, `size` apart, rounded up to a multiple of 4. NULL where
+   * it would be no quicker. */
+  void (*products)(const int8_t *a, int32_t a_sum, const int8_t *rows, size_t size, size_t count,
+                   int32_t *scores);
+
   /* The sum of the absolute differences of two rows of unsigned codes. */
   int32_t (*difference)(const int8_t *a, const int8_t *b, size_t size);
 

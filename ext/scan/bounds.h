@@ -29,7 +29,8 @@ KNN_INLINE knn_bounds knn_bounds_of(knn_form form, int32_t score, const knn_term
   float norms = x->norm + y->norm;
   float square = norms - 2 * product;
   float root = sqrtf(square + 2 * KNN_NORM_SLACK * norms);
-  return (knn_bounds){(square > 0 ? sqrtf(square) : 0) - error, root + error};
+  /* Half of square + |square| is its positive part, in a form that vectorises. */
+  return (knn_bounds){sqrtf((square + fabsf(square)) / 2) - error, root + error};
 }
 
 #endif

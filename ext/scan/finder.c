@@ -112,20 +112,37 @@ static void code_point(knn_finder *finder) {
                                                doubts[0], finder->point_sketch.codes);
 }
 
+static int32_t score_of(const knn_coder *coder, const coded_point *point, const knn_codes *codes,
+                        size_t position) {
+  const int8_t *row = knn_codes_row(codes, position);
+  return coder->form == KNN_FORM_ABSOLUTE
+             ? coder->kernel->difference(point->codes, row, codes->stride)
+             : coder->kernel->product(point->codes, point->terms.sum, row, codes->stride);
+}
+
+/* A bound that is not a number proves nothing. */
+KNN_INLINE float lower_of(knn_form form, int32_t score, const knn_terms *x, const knn_terms *y) {
+  float lower = knn_bounds_of(form, score, x, y).lower;
+  return lower > -INFINITY ? lower : -INFINITY;
+}
+
 /* For up to BLOCK_ROWS rows. */
 static void bound_by_codes(const knn_coder *coder, const coded_point *point, const knn_codes *codes,
-                           size_t first, size_t count, float *lowers) {
+                           size_t first, size_t count, float *restrict lowers) {
   int32_t scores[BLOCK_ROWS];
-  const knn_terms *terms = knn_codes_terms(codes, first);
-  const int8_t *row = knn_codes_row(codes, first);
-  for (size_t i = 0; i < count; i++, row += codes->stride)
-    scores[i] = coder->form == KNN_FORM_ABSOLUTE
-                    ? coder->kernel->difference(point->codes, row, codes->stride)
-                    : coder->kernel->product(point->codes, point->terms.sum, row, codes->stride);
-  for (size_t i = 0; i < count; i++) {
-    float lower = knn_bounds_of(coder->form, scores[i], &point->terms, &terms[i]).lower;
-    lowers[i] = lower > -INFINITY ? lower : -INFINITY;
-  }
+  knn_form form = coder->form;
+  if (form != KNN_FORM_ABSOLUTE && coder->kernel->products)
+    coder->kernel->products(point->codes, point->terms.sum, knn_codes_row(codes, first),
+                            codes->stride, count, scores);
+  else
+    for (size_t i = 0; i < count; i++) scores[i] = score_of(coder, point, codes, first + i);
+  const knn_terms *x = &point->terms;
+  const knn_terms *y = knn_codes_terms(codes, first);
+  if (form == KNN_FORM_EUCLIDEAN)
+    for (size_t i = 0; i < count; i++)
+      lowers[i] = lower_of(KNN_FORM_EUCLIDEAN, scores[i], x, y + i);
+  else
+    for (size_t i = 0; i < count; i++) lowers[i] = lower_of(form, scores[i], x, y + i);
 }
 
 static double measure(const knn_finder *finder, size_t position) {
@@ -190,9 +207,10 @@ static void settle(knn_finder *finder, knn_candidate *candidates, size_t count) 
       knn_prefetch(knn_codes_row(full, candidates[i + 4].position), full->stride);
       __builtin_prefetch(knn_codes_terms(full, candidates[i + 4].position));
     }
-    float lower;
-    bound_by_codes(&finder->coder, &finder->point, full, candidates[i].position, 1, &lower);
-    candidates[i].lower = lower;
+    uint32_t position = candidates[i].position;
+    candidates[i].lower =
+        lower_of(KNN_FORM_EUCLIDEAN, score_of(&finder->coder, &finder->point, full, position),
+                 &finder->point.terms, knn_codes_terms(full, position));
   }
   count = knn_candidates_within(candidates, count, reach_key(finder));
   knn_refine(&finder->refiner, candidates, count, finder->nearest);

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "sqlite/cache.h"
-#include "sqlite/search_stream.h"
+#include "sqlite/search_reader.h"
+
+#define SMALL_SOURCE ((size_t)8 << 20)
 
 /* The job's context counts the spools of its corpus, and no others. */
 static void hold(knn_search_run *run, knn_corpus *corpus) {
@@ -18,48 +20,31 @@ static bool statement_is_writing(sqlite3 *db) {
   return false;
 }
 
-/* Loading pays from the second search on. But a search cannot tell whether its statement will make
- * more, so it loads at once if a second reading could give other rows. */
-static bool should_stream(const knn_search_run *run, const knn_source *source,
-                          const knn_corpus *earlier) {
-  return source->kind == KNN_SOURCE_TABLE && run->settings.engine.metric != KNN_NPSIM &&
-         !(earlier && knn_corpus_fits(earlier, run->job.ctx.memory)) &&
-         !statement_is_writing(run->job.connection->db);
-}
-
-/* The cache gives way as the rows come in. */
-static bool load_row(knn_job *job, void *state, const knn_source_row *row, const uint32_t *group) {
-  knn_context *ctx = &job->ctx;
-  uint64_t before = ctx->spooled;
-  if (!knn_snapshot_add(ctx, state, row->vector, group)) return false;
-  if (ctx->spooled > before)
-    knn_cache_trim(job->connection, NULL, knn_left(ctx->memory, ctx->spooled));
-  return true;
+/* How many bytes of vectors are worth keeping. Loading pays from the second search on, and a search
+ * cannot tell whether more will follow. A statement must not see its own writes, though, and a
+ * query can be costly to run again. */
+static uint64_t patience_for(const knn_search_run *run, const knn_source *source,
+                             const knn_corpus *earlier) {
+  uint64_t memory = run->job.ctx.memory;
+  if (statement_is_writing(run->job.connection->db)) return UINT64_MAX;
+  if (source->kind == KNN_SOURCE_TABLE)
+    return earlier && knn_corpus_fits(earlier, memory) ? UINT64_MAX : 0;
+  return earlier ? UINT64_MAX : knn_min(SMALL_SOURCE, memory / 2);
 }
 
 /* Gives the run a new corpus: a loaded one, or else the answer too. */
 static void read_source(knn_search_run *run, knn_source *source, const knn_corpus *earlier,
                         sqlite3_value *point) {
   knn_job *job = &run->job;
-  bool streaming = should_stream(run, source, earlier);
+  uint64_t patience = patience_for(run, source, earlier);
   hold(run, knn_corpus_new(job, source, &run->settings));
-  knn_corpus *corpus = run->corpus;
-  if (!corpus) return;
+  if (!run->corpus) return;
   knn_watch watch = {0};
   bool lasting = source->kind == KNN_SOURCE_TABLE && knn_watch_start(job, &watch, source->schema);
-  knn_groups groups = {0};
-  knn_dataset *dataset = &corpus->dataset;
-  if (knn_groups_start(job, &groups, source, source) &&
-      !(streaming && knn_search_stream(run, source, &groups, point)) && knn_ok(&job->ctx)) {
-    knn_settings_apply(job, &run->settings);
-    corpus->loaded = knn_dataset_read(job, dataset, source, &run->settings, source->shape.type,
-                                      &groups, load_row, &dataset->snapshot);
-  }
-  knn_groups_free(&job->ctx, &groups);
-  corpus->spooled = job->ctx.spooled;
   knn_rows rows;
-  if (lasting && knn_ok(&job->ctx) && knn_snapshot_rows(&dataset->snapshot, &rows))
-    knn_cache_keep(job, corpus, source, &watch);
+  if (knn_search_read(run, source, point, patience) && lasting &&
+      knn_snapshot_rows(&run->corpus->dataset.snapshot, &rows))
+    knn_cache_keep(job, run->corpus, source, &watch);
   knn_watch_end(&watch);
 }
 
