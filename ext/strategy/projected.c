@@ -8,7 +8,7 @@
 #define SWEPT_PAIR_COST 1.25
 
 /* The share of the exact schedule's work that may go on a sample which then saves nothing. */
-#define SAMPLE_STAKE 0.07
+#define SAMPLE_STAKE 0.05
 
 typedef struct projected {
   knn_inexact inexact;
@@ -16,14 +16,18 @@ typedef struct projected {
   uint32_t width;
 } projected;
 
+static double sample_pairs(const knn_inexact *inexact, knn_recall_use use) {
+  const knn_problem *problem = inexact->scan.problem;
+  return (double)knn_recall_rows(problem, inexact->window.count, use) *
+         (double)inexact->exact.useful.count * knn_exact_share(problem);
+}
+
 /* Even a line that says nothing of distances reaches a recall with that share of the pairs, so a
  * lower target pays for a dearer sample. */
 static bool sample_is_affordable(const knn_inexact *inexact) {
-  const knn_problem *problem = inexact->scan.problem;
-  double pairs = (double)knn_recall_rows(problem, inexact->window.count, KNN_TO_STEER) *
-                 (double)inexact->exact.useful.count * knn_exact_share(problem);
-  return problem->options.recall < 1 &&
-         pairs < (SAMPLE_STAKE + 1 - problem->options.recall) * knn_inexact_exact_pairs(inexact);
+  double recall = inexact->scan.problem->options.recall;
+  return recall < 1 && sample_pairs(inexact, KNN_TO_STEER) <
+                           (SAMPLE_STAKE + 1 - recall) * knn_inexact_exact_pairs(inexact);
 }
 
 static bool choose_width(projected *state) {
@@ -47,7 +51,7 @@ static bool exact_is_cheaper(const knn_inexact *inexact, double sweep_cost) {
   double exact = knn_inexact_exact_pairs(inexact);
   double filling =
       knn_recall_short_share(&inexact->steering) * exact * (inexact->symmetric ? 2 : 1);
-  return SWEPT_PAIR_COST * sweep_cost + filling >= exact;
+  return SWEPT_PAIR_COST * sweep_cost + filling + sample_pairs(inexact, KNN_TO_REPORT) >= exact;
 }
 
 static bool give_way(knn_inexact *inexact) {
@@ -78,6 +82,10 @@ static bool plan(knn_inexact *inexact) {
 
 static bool search(knn_inexact *inexact) {
   projected *state = (projected *)inexact;
+  knn_scan *scan = &inexact->scan;
+  scan->homes = knn_alloc(scan->ctx, inexact->window.count, sizeof *scan->homes);
+  if (!scan->homes) return false;
+  memcpy(scan->homes, state->sweep.r_parts, inexact->window.count * sizeof *scan->homes);
   return knn_sweep_meet(&state->sweep, inexact->window, state->width, inexact->symmetric);
 }
 
