@@ -33,6 +33,7 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .box_gaps = box_gaps,
                       .smallest = smallest,
                       .count_within = count_within,
+                      .descend = descend,
                       .overlap = overlap,
                       .tally_bitmaps = tally_bitmaps,
                       .find_peaks = find_peaks};

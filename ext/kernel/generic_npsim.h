@@ -1,8 +1,35 @@
-/* Part of generic.h: NPsim's sums for one pair, and the tallies that bound them. */
+/* Part of generic.h: NPsim's grid search, its sums for one pair, and the tallies that bound them.
+ */
 #define INTERVAL_VECTORS (KNN_INTERVAL_LANES / DOUBLE_LANES)
+#define SEARCHES_AHEAD 24
 
 KERNEL_INLINE doubles lanes_at(const double *lanes, size_t v) {
   return ((const loose_doubles *)lanes)[v];
+}
+
+KERNEL_INLINE size_t edges_not_above(const double *node, double value) {
+  size_t count = 0;
+  if (DOUBLE_LANES < 4) {
+    for (size_t i = 0; i < KNN_FAN; i++) count += node[i] <= value;
+    return count;
+  }
+  /* Read as floats, a true lane is two NaNs and a false one is two zeros. */
+  UNROLLED for (size_t v = 0; v < KNN_FAN / DOUBLE_LANES; v++) {
+    count +=
+        (size_t)__builtin_popcountll(not_above((floats)(lanes_at(node, v) <= value), splat(-1)));
+  }
+  return count / 2;
+}
+
+static KERNEL_TARGET void descend(const double *edges, size_t stride, const double *values,
+                                  size_t count, uint32_t *places) {
+  for (size_t i = 0; i < count; i++) {
+    size_t ahead = i + SEARCHES_AHEAD;
+    if (stride && ahead < count)
+      __builtin_prefetch(edges + ahead * stride + places[ahead] * KNN_FAN);
+    size_t first = places[i] * KNN_FAN;
+    places[i] = (uint32_t)(first + edges_not_above(edges + i * stride + first, values[i]) - 1);
+  }
 }
 
 KERNEL_INLINE doubles kept_within(doubles kept, doubles y, doubles low, doubles high) {

@@ -124,6 +124,11 @@ typedef struct knn_kernel {
   void (*multiply)(const float *a, size_t down, size_t across, size_t depth, const float *b,
                    size_t width, float *out);
 
+  /* Takes `count` searches down one level of their trees: places[i] goes from a node's number to
+   * that of its last edge not above values[i]. Search i's level starts at edges[i * stride]. */
+  void (*descend)(const double *edges, size_t stride, const double *values, size_t count,
+                  uint32_t *places);
+
   /* NPsim's sums, in one fixed order. Lanes past the last dimension hold empty intervals. */
   knn_overlap (*overlap)(const knn_intervals *intervals, knn_shape shape, const void *row);
 

@@ -4,6 +4,9 @@
 
 #include "base/vector.h"
 
+/* Edges in a node of a search tree: one cache line. */
+#define KNN_FAN ((size_t)8)
+
 /* Dimension i adds to partial sum i % KNN_INTERVAL_LANES, on every kernel. */
 #define KNN_INTERVAL_LANES 8
 

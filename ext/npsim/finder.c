@@ -12,14 +12,15 @@ struct knn_npsim_finder {
 
 knn_npsim_finder *knn_npsim_finder_open(knn_context *ctx, const knn_options *options,
                                         const knn_rows *s, size_t memory) {
-  knn_npsim_finder *finder = knn_alloc(ctx, 1, sizeof *finder);
+  const knn_kernel *kernel = knn_kernel_pick(ctx, options->kernel, 0);
+  knn_npsim_finder *finder = kernel ? knn_alloc(ctx, 1, sizeof *finder) : NULL;
   if (!finder) return NULL;
   finder->rows = *s;
   finder->grid = knn_grid_build(ctx, options, s, memory);
   if (finder->grid &&
-      knn_npsim_index_build(ctx, &finder->index, finder->grid, s,
+      knn_npsim_index_build(ctx, &finder->index, kernel, finder->grid, s,
                             knn_left(memory, knn_npsim_finder_bytes(finder))) &&
-      knn_npsim_search_init(ctx, &finder->search, NULL, &finder->index, &finder->rows))
+      knn_npsim_search_init(ctx, &finder->search, kernel, &finder->index, &finder->rows))
     return finder;
   knn_npsim_finder_close(finder);
   return NULL;

@@ -8,7 +8,7 @@
 typedef struct knn_npsim_finder knn_npsim_finder;
 
 /* `s` is all of S and is not empty; its vectors and groups outlive the finder, but `ctx` need not.
- * Of the options only `theta` and `intervals` count. Rows whose index would not fit in `memory`
+ * Of the options only `theta` and `intervals` shape it. Rows whose index would not fit in `memory`
  * are scanned by each search. */
 knn_npsim_finder *knn_npsim_finder_open(knn_context *ctx, const knn_options *options,
                                         const knn_rows *s, size_t memory);

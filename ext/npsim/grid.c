@@ -5,13 +5,12 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "npsim/columns.h"
 #include "npsim/keys.h"
 
 #define WIDEST_STRIP 8
 #define ROWS_PER_POLL ((size_t)1 << 16)
 #define NANOSECONDS_PER_VALUE 8.0
-#define SEARCHES_AHEAD 24
-#define FAN ((size_t)8) /* edges in a node of the search tree: one cache line */
 
 static size_t interval_count(const knn_options *options, size_t dimensions, size_t rows) {
   /* Both steps are 1 from rows + 1 intervals on. */
@@ -28,12 +27,12 @@ static bool lay_out(knn_context *ctx, knn_grid *grid) {
   size_t edges = 0;
   size_t count = grid->cell_limit + 1;
   do {
-    grid->levels[grid->depth++].pitch = knn_round_up(count, FAN);
-    edges += knn_round_up(count, FAN);
-    count = knn_divide_up(count, FAN);
+    grid->levels[grid->depth++].pitch = knn_round_up(count, KNN_FAN);
+    edges += knn_round_up(count, KNN_FAN);
+    count = knn_divide_up(count, KNN_FAN);
   } while (count > 1);
-  grid->dimension_bytes = edges * sizeof(uint64_t) + grid->cell_limit * sizeof(knn_cell);
-  uint64_t *next = knn_alloc(ctx, dimensions, grid->dimension_bytes);
+  grid->dimension_bytes = edges * sizeof(double) + grid->cell_limit * sizeof(knn_cell);
+  double *next = knn_alloc(ctx, dimensions, grid->dimension_bytes);
   if (!next) return false;
   for (size_t l = 0; l < grid->depth; l++) {
     grid->levels[l].edges = next;
@@ -103,32 +102,32 @@ static void close_first_interval(const cut *along, const uint64_t *sorted, size_
 
 /* Pads the `count` edges of a dimension, and samples them for the levels above. */
 static void fill_levels(const knn_grid *grid, size_t dimension, size_t count) {
-  const uint64_t *below = NULL;
-  for (size_t l = 0; l < grid->depth; l++, count = knn_divide_up(count, FAN)) {
-    uint64_t *edges = grid->levels[l].edges + dimension * grid->levels[l].pitch;
-    for (size_t i = 0; below && i < count; i++) edges[i] = below[i * FAN];
-    for (size_t i = count; i < grid->levels[l].pitch; i++) edges[i] = knn_key_of(INFINITY);
+  const double *below = NULL;
+  for (size_t l = 0; l < grid->depth; l++, count = knn_divide_up(count, KNN_FAN)) {
+    double *edges = grid->levels[l].edges + dimension * grid->levels[l].pitch;
+    for (size_t i = 0; below && i < count; i++) edges[i] = below[i * KNN_FAN];
+    for (size_t i = count; i < grid->levels[l].pitch; i++) edges[i] = INFINITY;
     below = edges;
   }
 }
 
 static void cut_dimension(knn_grid *grid, size_t dimension, const uint64_t *sorted) {
-  uint64_t *edges = knn_grid_edges(grid, dimension);
+  double *edges = knn_grid_edges(grid, dimension);
   knn_cell *cells = knn_grid_cells(grid, dimension);
   size_t rows = grid->rows;
   cut first = {.step = grid->steps[0]};
   cut second = {.step = grid->steps[1]};
   open_interval(&first, sorted, rows, 0);
   open_interval(&second, sorted, rows, 0);
-  edges[0] = knn_key_of(-INFINITY);
+  edges[0] = -INFINITY;
   size_t count = 1;
   for (size_t position; (position = knn_min(first.next, second.next)) < rows; count++) {
-    edges[count] = sorted[position];
-    if (first.next < rows && sorted[first.next] == edges[count]) {
+    edges[count] = knn_key_value(sorted[position]);
+    if (first.next < rows && sorted[first.next] == sorted[position]) {
       close_first_interval(&first, sorted, rows, cells, count);
       open_interval(&first, sorted, rows, count);
     }
-    if (second.next < rows && sorted[second.next] == edges[count]) {
+    if (second.next < rows && sorted[second.next] == sorted[position]) {
       close_interval(&second, cells, count);
       open_interval(&second, sorted, rows, count);
     }
@@ -145,16 +144,16 @@ typedef struct cutting {
   size_t first;
   size_t strip; /* columns that are read together, as they share cache lines */
   size_t pitch;
-  uint64_t *scratch; /* for each share, a strip and a spare column */
+  double *scratch; /* for each share, a strip and a spare column */
   _Atomic size_t next_column;
 } cutting;
 
 static bool read_strip(const cutting *job, int worker, size_t column, size_t width,
-                       uint64_t *keys) {
+                       double *values) {
   for (size_t row = 0; row < job->columns->count; row += ROWS_PER_POLL) {
     if (!knn_poll(job->ctx, worker)) return false;
     knn_rows part = knn_rows_slice(job->columns, row, ROWS_PER_POLL);
-    knn_keys_read(&part, column, width, keys + row, job->pitch);
+    knn_columns_read(&part, column, width, values + row, job->pitch);
   }
   return true;
 }
@@ -162,15 +161,15 @@ static bool read_strip(const cutting *job, int worker, size_t column, size_t wid
 /* Memory may hold fewer shares of scratch than there are threads, so a task is a share. */
 static void cut_strips(void *argument, size_t share, int worker) {
   cutting *job = argument;
-  uint64_t *spare = job->scratch + share * (job->strip + 1) * job->pitch;
-  uint64_t *keys = spare + job->pitch;
+  double *spare = job->scratch + share * (job->strip + 1) * job->pitch;
+  double *values = spare + job->pitch;
   size_t total = job->columns->shape.dimensions;
   for (size_t column; (column = atomic_fetch_add(&job->next_column, job->strip)) < total;) {
     size_t width = knn_min(job->strip, total - column);
-    if (!read_strip(job, worker, column, width, keys)) return;
+    if (!read_strip(job, worker, column, width, values)) return;
     for (size_t c = 0; c < width; c++) {
       const uint64_t *sorted =
-          knn_keys_sort(job->ctx, worker, keys + c * job->pitch, spare, job->grid->rows);
+          knn_keys_sort_values(job->ctx, worker, values + c * job->pitch, spare, job->grid->rows);
       if (!sorted) return;
       cut_dimension(job->grid, job->first + column + c, sorted);
     }
@@ -181,13 +180,13 @@ bool knn_grid_cut(knn_context *ctx, knn_grid *grid, const knn_rows *columns, siz
                   size_t memory) {
   size_t total = columns->shape.dimensions;
   cutting job = {.ctx = ctx, .grid = grid, .columns = columns, .first = first};
-  job.pitch = knn_keys_pitch(grid->rows);
+  job.pitch = knn_columns_pitch(grid->rows);
   /* More scratch than a quarter of the rows' own size would buy little. */
   size_t useful = knn_max(grid->rows * knn_shape_bytes(grid->shape) / 4, (size_t)32 << 20);
-  size_t room = knn_max(2, knn_min(memory, useful) / (job.pitch * sizeof(uint64_t)));
+  size_t room = knn_max(2, knn_min(memory, useful) / (job.pitch * sizeof(double)));
   size_t shares = knn_max(1, knn_min(knn_min((size_t)ctx->threads, total), room / 2));
   job.strip = knn_min(knn_min(WIDEST_STRIP, total / shares), room / shares - 1);
-  job.scratch = knn_alloc(ctx, shares * (job.strip + 1), job.pitch * sizeof(uint64_t));
+  job.scratch = knn_alloc(ctx, shares * (job.strip + 1), job.pitch * sizeof(double));
   double nanoseconds = NANOSECONDS_PER_VALUE * (double)grid->rows * (double)total;
   bool done = job.scratch && knn_parallel(ctx, shares, nanoseconds, cut_strips, &job);
   knn_free(job.scratch);
@@ -202,25 +201,13 @@ knn_grid *knn_grid_build(knn_context *ctx, const knn_options *options, const knn
   return NULL;
 }
 
-/* Takes each search down one level. They go in step so that their cache misses overlap. */
-static void descend(const uint64_t *level, size_t stride, const uint64_t *keys, size_t count,
-                    uint32_t *places) {
-  for (size_t i = 0; i < count; i++, level += stride) {
-    if (stride && i + SEARCHES_AHEAD < count)
-      __builtin_prefetch(level + SEARCHES_AHEAD * stride + places[i + SEARCHES_AHEAD] * FAN);
-    size_t place = places[i] * FAN;
-    const uint64_t *node = level + place;
-    for (size_t child = 1; child < FAN; child++) place += node[child] <= keys[i];
-    places[i] = (uint32_t)place;
-  }
-}
-
-void knn_grid_locate(const knn_grid *grid, size_t dimension, size_t step, const uint64_t *keys,
-                     size_t count, uint32_t *cells) {
+void knn_grid_locate(const knn_grid *grid, const knn_kernel *kernel, size_t dimension, size_t step,
+                     const double *values, size_t count, uint32_t *cells) {
   memset(cells, 0, count * sizeof *cells);
   for (size_t l = grid->depth; l-- > 0;) {
     knn_grid_level level = grid->levels[l];
-    descend(level.edges + dimension * level.pitch, step * level.pitch, keys, count, cells);
+    kernel->descend(level.edges + dimension * level.pitch, step * level.pitch, values, count,
+                    cells);
   }
 }
 

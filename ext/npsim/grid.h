@@ -5,8 +5,7 @@
 #ifndef KNN_NPSIM_GRID_H
 #define KNN_NPSIM_GRID_H
 
-#include "base/context.h"
-#include "base/problem.h"
+#include "kernel/kernel.h"
 
 /* How many cells lie before and after a cell in some interval that holds it. Never more than a
  * few, as the two cuts' steps are within a factor of two. */
@@ -21,7 +20,7 @@ typedef struct __attribute__((packed, aligned(4))) knn_cell {
 } knn_cell;
 
 typedef struct knn_grid_level {
-  uint64_t *edges;
+  double *edges;
   size_t pitch; /* from one dimension's to the next's */
 } knn_grid_level;
 
@@ -36,8 +35,8 @@ typedef struct knn_grid {
   size_t dimension_bytes;
 } knn_grid;
 
-/* Each cell's lowest key: that of -infinity in the first, and of infinity past the last. */
-static inline uint64_t *knn_grid_edges(const knn_grid *grid, size_t dimension) {
+/* Each cell's lower edge: -infinity for the first, and infinity past the last. */
+static inline double *knn_grid_edges(const knn_grid *grid, size_t dimension) {
   return grid->levels[0].edges + dimension * grid->levels[0].pitch;
 }
 
@@ -58,9 +57,9 @@ bool knn_grid_cut(knn_context *ctx, knn_grid *grid, const knn_rows *columns, siz
 knn_grid *knn_grid_build(knn_context *ctx, const knn_options *options, const knn_rows *s,
                          size_t memory);
 
-/* Finds the cell of each of `count` keys. Key i is in dimension `dimension` + i * `step`. */
-void knn_grid_locate(const knn_grid *grid, size_t dimension, size_t step, const uint64_t *keys,
-                     size_t count, uint32_t *cells);
+/* Finds the cell of each of `count` values. Value i is in dimension `dimension` + i * `step`. */
+void knn_grid_locate(const knn_grid *grid, const knn_kernel *kernel, size_t dimension, size_t step,
+                     const double *values, size_t count, uint32_t *cells);
 
 size_t knn_grid_bytes(const knn_grid *grid);
 

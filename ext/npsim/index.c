@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "npsim/keys.h"
+#include "npsim/columns.h"
 
 #define MOST_DIMENSIONS (UINT16_MAX / 2) /* beyond which a tally could overflow */
 #define STRIP 8
@@ -10,7 +10,9 @@
 #define LINE 64
 #define MEMBERS_PER_LINE (LINE / sizeof(uint16_t))
 #define DIMENSIONS_AHEAD 24
-#define RUNS_AHEAD 16
+#define RUNS_AHEAD 24
+#define SHORT_RUN ((size_t)16)
+#define RUNS_PER_POOL 128
 
 /* A bitmap takes the place of at least a sixteenth of a block's rows, which bounds how many a
  * dimension has, and with that the runs between them. */
@@ -50,23 +52,28 @@ static uint16_t *bitmap_of(column lists, size_t list) {
 }
 
 typedef struct indexing {
-  knn_npsim_index *index;
+  knn_context *ctx;
+  const knn_kernel *kernel;
+  const knn_npsim_index *index;
   const knn_rows *rows;
   size_t pitch;
-  uint64_t *keys;  /* a strip for each worker */
-  uint32_t *cells; /* a column for each worker */
+  double *values;  /* a strip for each share */
+  uint32_t *cells; /* for each share, a column of cells and one of cursors */
+  size_t strips;
+  _Atomic size_t next_strip;
 } indexing;
 
-/* A counting sort. The keys have been located, so their room serves for its cursors. */
+/* A counting sort. */
 static void fill_column(const knn_npsim_index *index, column lists, const uint32_t *cells,
-                        uint64_t *cursors) {
-  for (size_t row = 0; row < lists.rows; row++) lists.starts[(cells[row] >> index->shift) + 1]++;
+                        uint32_t *cursors) {
+  int shift = index->shift;
+  for (size_t row = 0; row < lists.rows; row++) lists.starts[(cells[row] >> shift) + 1]++;
   for (size_t list = 0; list < index->lists; list++) {
     lists.starts[list + 1] += lists.starts[list];
     cursors[list] = lists.starts[list];
   }
   for (size_t row = 0; row < lists.rows; row++) {
-    size_t list = cells[row] >> index->shift;
+    size_t list = cells[row] >> shift;
     if (is_crowded(lists, list))
       knn_bitmap_set(bitmap_of(lists, list), row);
     else
@@ -74,20 +81,27 @@ static void fill_column(const knn_npsim_index *index, column lists, const uint32
   }
 }
 
-static void index_strip(void *argument, size_t item, int worker) {
-  const indexing *job = argument;
+static void index_strip(const indexing *job, size_t strip, double *values, uint32_t *cells) {
   const knn_npsim_index *index = job->index;
   size_t dimensions = index->grid->shape.dimensions;
-  size_t first = item / knn_divide_up(dimensions, STRIP) * KNN_NPSIM_BLOCK;
-  size_t dimension = item % knn_divide_up(dimensions, STRIP) * STRIP;
+  size_t first = strip / knn_divide_up(dimensions, STRIP) * KNN_NPSIM_BLOCK;
+  size_t dimension = strip % knn_divide_up(dimensions, STRIP) * STRIP;
   size_t width = knn_min(STRIP, dimensions - dimension);
-  uint64_t *keys = job->keys + (size_t)worker * STRIP * job->pitch;
-  uint32_t *cells = job->cells + (size_t)worker * job->pitch;
   knn_rows block = knn_rows_slice(job->rows, first, KNN_NPSIM_BLOCK);
-  knn_keys_read(&block, dimension, width, keys, job->pitch);
-  for (size_t c = 0; c < width; c++, keys += job->pitch) {
-    knn_grid_locate(index->grid, dimension + c, 0, keys, block.count, cells);
-    fill_column(index, column_of(index, first, dimension + c), cells, keys);
+  knn_columns_read(&block, dimension, width, values, job->pitch);
+  for (size_t c = 0; c < width; c++, values += job->pitch) {
+    knn_grid_locate(index->grid, job->kernel, dimension + c, 0, values, block.count, cells);
+    fill_column(index, column_of(index, first, dimension + c), cells, cells + job->pitch);
+  }
+}
+
+/* Memory may hold fewer shares of scratch than there are threads, so a task is a share. */
+static void index_strips(void *argument, size_t share, int worker) {
+  indexing *job = argument;
+  for (size_t strip; (strip = atomic_fetch_add(&job->next_strip, 1)) < job->strips;) {
+    if (!knn_poll(job->ctx, worker)) return;
+    index_strip(job, strip, job->values + share * STRIP * job->pitch,
+                job->cells + share * 2 * job->pitch);
   }
 }
 
@@ -96,8 +110,8 @@ static size_t bytes_for(const knn_npsim_index *index, size_t count) {
   return (starts + count) * index->grid->shape.dimensions * sizeof(uint16_t);
 }
 
-bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_grid *grid,
-                           const knn_rows *rows, size_t memory) {
+bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_kernel *kernel,
+                           const knn_grid *grid, const knn_rows *rows, size_t memory) {
   size_t dimensions = grid->shape.dimensions;
   size_t block = knn_min(rows->count, KNN_NPSIM_BLOCK);
   size_t last_cell = grid->cell_limit - 1;
@@ -105,9 +119,11 @@ bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_g
   while (last_cell >> index->shift >= block) index->shift++;
   index->lists = (last_cell >> index->shift) + 1;
 
-  indexing job = {.index = index, .rows = rows, .pitch = knn_keys_pitch(block)};
-  size_t scratch = (size_t)ctx->threads * job.pitch;
-  memory = knn_left(memory, scratch * (STRIP * sizeof *job.keys + sizeof *job.cells));
+  indexing job = {.ctx = ctx, .kernel = kernel, .index = index, .rows = rows};
+  job.pitch = knn_columns_pitch(block);
+  size_t share_bytes = job.pitch * (STRIP * sizeof *job.values + 2 * sizeof *job.cells);
+  size_t affordable = knn_left(memory, bytes_for(index, rows->count)) / share_bytes;
+  size_t shares = knn_max(1, knn_min((size_t)ctx->threads, affordable));
   index->count = bytes_for(index, rows->count) <= memory
                      ? rows->count
                      : memory / bytes_for(index, KNN_NPSIM_BLOCK) * KNN_NPSIM_BLOCK;
@@ -116,13 +132,14 @@ bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_g
 
   size_t blocks = knn_divide_up(index->count, KNN_NPSIM_BLOCK);
   index->starts = knn_alloc(ctx, blocks * dimensions, (index->lists + 1) * sizeof(uint16_t));
-  index->members = knn_alloc(ctx, index->count, dimensions * sizeof(uint16_t));
-  job.keys = knn_alloc(ctx, scratch, STRIP * sizeof *job.keys);
-  job.cells = knn_alloc(ctx, scratch, sizeof *job.cells);
+  index->members = knn_alloc(ctx, index->count * dimensions + SHORT_RUN, sizeof(uint16_t));
+  job.values = knn_alloc(ctx, shares * job.pitch, STRIP * sizeof *job.values);
+  job.cells = knn_alloc(ctx, shares * job.pitch, 2 * sizeof *job.cells);
+  job.strips = blocks * knn_divide_up(dimensions, STRIP);
   double nanoseconds = NANOSECONDS_PER_VALUE * (double)index->count * (double)dimensions;
-  bool built = knn_ok(ctx) && knn_parallel(ctx, blocks * knn_divide_up(dimensions, STRIP),
-                                           nanoseconds, index_strip, &job);
-  knn_free(job.keys);
+  bool built = knn_ok(ctx) &&
+               knn_parallel(ctx, knn_min(shares, job.strips), nanoseconds, index_strips, &job);
+  knn_free(job.values);
   knn_free(job.cells);
   return built;
 }
@@ -189,15 +206,31 @@ static void gather_visits(const knn_npsim_index *index, const knn_npsim_point *p
   }
 }
 
-static void tally_runs(const run *runs, size_t count, uint16_t *restrict tallies) {
-  for (size_t r = 0; r < count; r++) {
-    run ahead = runs[knn_min(r + RUNS_AHEAD, count - 1)];
-    for (size_t i = 0; i < ahead.count; i += MEMBERS_PER_LINE)
-      __builtin_prefetch(ahead.members + i);
-    __builtin_prefetch(ahead.members + ahead.count - 1);
-    run now = runs[r];
+static void tally_run(run rows, uint16_t *restrict tallies) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < now.count; i++) tallies[now.members[i]] += (uint16_t)now.weight;
+  for (size_t i = 0; i < rows.count; i++) tallies[rows.members[i]] += (uint16_t)rows.weight;
+}
+
+/* The end of a short loop is mispredicted, so short runs are first pooled into long ones. */
+static void tally_runs(const run *runs, size_t count, uint16_t *restrict tallies) {
+  uint16_t pools[2][RUNS_PER_POOL * SHORT_RUN];
+  for (size_t first = 0; first < count; first += RUNS_PER_POOL) {
+    run pooled[2] = {{pools[0], 0, 1}, {pools[1], 0, 2}};
+    for (size_t r = first; r < knn_min(count, first + RUNS_PER_POOL); r++) {
+      run ahead = runs[knn_min(r + RUNS_AHEAD, count - 1)];
+      for (size_t i = 0; i < ahead.count; i += MEMBERS_PER_LINE)
+        __builtin_prefetch(ahead.members + i);
+      __builtin_prefetch(ahead.members + knn_max(ahead.count, SHORT_RUN) - 1);
+      if (runs[r].count > SHORT_RUN) {
+        tally_run(runs[r], tallies);
+        continue;
+      }
+      size_t pool = runs[r].weight - 1;
+      memcpy(pools[pool] + pooled[pool].count, runs[r].members, SHORT_RUN * sizeof **pools);
+      pooled[pool].count += runs[r].count;
+    }
+    tally_run(pooled[0], tallies);
+    tally_run(pooled[1], tallies);
   }
 }
 

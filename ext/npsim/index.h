@@ -21,9 +21,9 @@ typedef struct knn_npsim_index {
 } knn_npsim_index;
 
 /* Indexes as many of `rows`, which are any slice of the grid's S, as `memory` allows: perhaps
- * none. Free the index whether or not this succeeds. */
-bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_grid *grid,
-                           const knn_rows *rows, size_t memory);
+ * none. It may take 3 MB more while it works. Free the index whether or not this succeeds. */
+bool knn_npsim_index_build(knn_context *ctx, knn_npsim_index *index, const knn_kernel *kernel,
+                           const knn_grid *grid, const knn_rows *rows, size_t memory);
 
 size_t knn_npsim_index_bytes(const knn_npsim_index *index);
 

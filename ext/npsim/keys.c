@@ -4,27 +4,6 @@
 
 #define WIDEST_DIGIT 11
 #define KEYS_PER_POLL ((size_t)1 << 18)
-#define ROWS_AHEAD 16
-
-KNN_INLINE void read_as(knn_type type, knn_rows rows, size_t first, size_t columns, uint64_t *keys,
-                        size_t pitch) {
-  for (size_t row = 0; row < rows.count; row++) {
-    const uint8_t *ahead = knn_row(&rows, knn_min(row + ROWS_AHEAD, rows.count - 1));
-    __builtin_prefetch(ahead + first * knn_type_bits(type) / 8);
-    __builtin_prefetch(ahead + (first + columns - 1) * knn_type_bits(type) / 8);
-    const void *vector = knn_row(&rows, row);
-    for (size_t c = 0; c < columns; c++)
-      keys[c * pitch + row] = knn_key_of(knn_element(type, vector, first + c));
-  }
-}
-
-void knn_keys_read(const knn_rows *rows, size_t first, size_t columns, uint64_t *keys,
-                   size_t pitch) {
-  if (rows->shape.type == KNN_F32)
-    read_as(KNN_F32, *rows, first, columns, keys, pitch);
-  else
-    read_as(rows->shape.type, *rows, first, columns, keys, pitch);
-}
 
 /* One stable pass, on the `width` bits from bit `shift`. */
 static bool sort_by_digit(knn_context *ctx, int worker, const uint64_t *from, uint64_t *to,
@@ -68,4 +47,16 @@ uint64_t *knn_keys_sort(knn_context *ctx, int worker, uint64_t *keys, uint64_t *
     keys = sorted;
   }
   return keys;
+}
+
+uint64_t *knn_keys_sort_values(knn_context *ctx, int worker, double *values, void *spare,
+                               size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    uint64_t bits;
+    memcpy(&bits, &values[i], sizeof bits);
+    uint64_t negative = -(bits >> 63);
+    bits = KNN_KEY_ZERO + (((bits & ~KNN_KEY_ZERO) ^ negative) - negative);
+    memcpy(&values[i], &bits, sizeof bits);
+  }
+  return knn_keys_sort(ctx, worker, (void *)values, spare, count);
 }

@@ -180,7 +180,7 @@ static bool prepare(npsim_plan *plan, const knn_grid *grid, size_t memory) {
   knn_progress_expect(&ctx->progress, problem->r.count * problem->s.count);
   if (problem->options.group_rule == KNN_GROUP_SAME && !sort_by_group(plan)) return false;
   memory = share_memory(plan, grid, memory);
-  if (!knn_npsim_index_build(ctx, &plan->index, grid, &problem->s,
+  if (!knn_npsim_index_build(ctx, &plan->index, kernel, grid, &problem->s,
                              worth_indexing(plan) ? memory : 0))
     return false;
   plan->searches = knn_alloc(ctx, plan->search_count, sizeof *plan->searches);

@@ -10,7 +10,7 @@
 typedef struct knn_npsim_point {
   const knn_kernel *kernel;
   const knn_grid *grid;
-  uint64_t *keys;  /* for each dimension */
+  double *values;  /* for each dimension */
   uint32_t *cells; /* likewise */
   knn_intervals *intervals;
 } knn_npsim_point;
