@@ -19,6 +19,10 @@ bench-approx: all bench-deps $(BENCH_VENV)/requirements-approx.txt
 bench-search: all bench-deps
 	$(BENCH_PYTHON) test/bench/search.py $(SETS)
 
+.PHONY: bench-npsim
+bench-npsim: all bench-deps $(BENCH_MKL)
+	$(BENCH_PYTHON) test/bench/npsim.py $(ARGS)
+
 bench-deps: $(BENCH_VENV)/requirements.txt
 
 $(BENCH_PYTHON):

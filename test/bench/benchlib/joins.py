@@ -51,6 +51,7 @@ class Join:
 
 _WORKLOADS = {
     "uniform": ("uniform-30000x512", 30, "l2", True),
+    "uniform-256": ("uniform-50000x256", 10, "l2", True),
     "fashion": ("fashion", 10, "l2", True),
     "fashion-queries": ("fashion", 10, "l2", False),
     "glove": ("glove", 10, "cosine", True),
