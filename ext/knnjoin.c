@@ -10,6 +10,7 @@
 #include "kernel/kernel.h"
 #include "sqlite/clusters_table.h"
 #include "sqlite/functions.h"
+#include "sqlite/graph_table.h"
 #include "sqlite/id_order.h"
 #include "sqlite/join_table.h"
 #include "sqlite/partitions_table.h"
@@ -40,6 +41,7 @@ int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *
   if (code == SQLITE_OK) code = knn_id_order_register(db);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_search_function);
   if (code == SQLITE_OK) code = knn_table_register(connection, &knn_npsim_function);
+  if (code == SQLITE_OK) code = knn_graph_register(connection);
   knn_connection_release(connection);
   return code;
 }

@@ -24,6 +24,7 @@ typedef struct knn_connection {
   uint64_t memory;
   const char *reading[KNN_MAX_NESTING]; /* the sources being read now, outermost first */
   int depth;
+  bool writing_graph;
   knn_report latest;
   knn_cache *cache; /* NULL until a search needs it */
 } knn_connection;

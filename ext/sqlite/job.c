@@ -59,6 +59,18 @@ bool knn_job_step(knn_job *job, sqlite3_stmt *statement) {
   return code == SQLITE_ROW || (code != SQLITE_DONE && knn_job_sql_failed(job, code));
 }
 
+bool knn_job_finish(knn_job *job, sqlite3_stmt *statement) {
+  knn_job_step(job, statement);
+  sqlite3_finalize(statement);
+  return knn_ok(&job->ctx);
+}
+
+bool knn_job_inherit(knn_job *job, const knn_job *other) {
+  if (knn_ok(&other->ctx) || !knn_ok(&job->ctx)) return knn_ok(&job->ctx);
+  job->code = other->code;
+  return knn_fail(&job->ctx, other->ctx.status, "%s", other->ctx.message);
+}
+
 const char *knn_job_text(knn_job *job, sqlite3_stmt *statement, int column) {
   if (sqlite3_column_type(statement, column) == SQLITE_NULL) return "";
   const char *text = knn_job_allocated(job, sqlite3_column_text(statement, column));

@@ -42,6 +42,14 @@ static inline bool knn_poll_now_and_then(knn_context *ctx, size_t step) {
 /* The format is sqlite3_mprintf's: %w for identifiers. Does nothing after an error. */
 sqlite3_stmt *knn_job_prepare(knn_job *job, const char *format, ...);
 
+/* Runs a statement for its effect, and finalizes it. Safe on NULL. Returns knn_ok(). */
+bool knn_job_finish(knn_job *job, sqlite3_stmt *statement);
+
+#define knn_job_run(job, ...) knn_job_finish(job, knn_job_prepare(job, __VA_ARGS__))
+
+/* Takes over another job's error, if it has one. Returns knn_ok(). */
+bool knn_job_inherit(knn_job *job, const knn_job *other);
+
 /* True if there is a row; false at the end, on an error, or if `statement` is NULL. */
 bool knn_job_step(knn_job *job, sqlite3_stmt *statement);
 

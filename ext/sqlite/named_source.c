@@ -16,7 +16,6 @@ typedef struct column {
 typedef struct relation {
   knn_job *job;
   knn_source *source;
-  bool without_rowid;
   column *columns;
   size_t count, capacity;
 } relation;
@@ -38,7 +37,7 @@ static bool find_table(relation *table, const char *schema, const char *name) {
     source->kind = !strcmp(type, "view")      ? KNN_SOURCE_VIEW
                    : !strcmp(type, "virtual") ? KNN_SOURCE_VIRTUAL
                                               : KNN_SOURCE_TABLE;
-    table->without_rowid = sqlite3_column_int(list, WITHOUT_ROWID);
+    table->source->without_rowid = sqlite3_column_int(list, WITHOUT_ROWID);
     knn_job_copy(job, &source->schema, knn_job_text(job, list, SCHEMA));
     knn_job_copy(job, &source->table, knn_job_text(job, list, NAME));
   }
@@ -84,7 +83,7 @@ static const char *required_column(const relation *table, const char *name) {
  * `rowid`, as vec0 does, means that one. */
 static const char *rowid_name(const relation *table) {
   static const char *const names[] = {"rowid", "_rowid_", "oid"};
-  if (table->source->kind == KNN_SOURCE_VIEW || table->without_rowid) return NULL;
+  if (table->source->kind == KNN_SOURCE_VIEW || table->source->without_rowid) return NULL;
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
     if (table->source->kind == KNN_SOURCE_VIRTUAL || !column_named(table, names[i]))
       return names[i];
@@ -100,7 +99,8 @@ static bool choose_id(const relation *table) {
   if (keys != 1) id = column_named(table, "id");
   source->declared_key = keys == 1 && source->kind == KNN_SOURCE_TABLE;
   source->unique_ids = source->declared_key || (!id && source->kind == KNN_SOURCE_TABLE);
-  if (!id) id = rowid_name(table);
+  source->rowid_name = rowid_name(table);
+  if (!id) id = source->rowid_name;
   if (!id && source->kind == KNN_SOURCE_VIEW && table->count) id = table->columns[0].name;
   if (id) return knn_job_copy(table->job, &source->id_column, id);
   return knn_source_refuse(table->job, source,
@@ -218,11 +218,11 @@ static bool prepare_scan(const relation *table, const char *group) {
   sqlite3_str_appendf(sql, "SELECT t.\"%w\", t.\"%w\"", source->id_column, source->vector_column);
   if (group) sqlite3_str_appendf(sql, ", t.\"%w\"", group);
   sqlite3_str_appendf(sql, " FROM \"%w\".\"%w\" AS t", source->schema, source->table);
-  if (source->kind == KNN_SOURCE_TABLE && table->without_rowid) {
+  if (source->kind == KNN_SOURCE_TABLE && table->source->without_rowid) {
     append_key_order(table, sql);
   } else if (source->kind == KNN_SOURCE_TABLE) {
     sqlite3_str_appendall(sql, " NOT INDEXED");
-    if (rowid_name(table)) sqlite3_str_appendf(sql, " ORDER BY t.%s", rowid_name(table));
+    if (source->rowid_name) sqlite3_str_appendf(sql, " ORDER BY t.%s", source->rowid_name);
   }
   char *text = knn_job_allocated(job, sqlite3_str_finish(sql));
   source->rows = knn_job_prepare(job, "%s", text);

@@ -20,8 +20,10 @@ typedef struct knn_source {
   knn_source_kind kind;
   char *schema, *table, *id_column, *vector_column; /* NULL for a query */
   bool declared_key; /* the id is an ordinary table's whole primary key */
-  bool guessed;      /* several columns were empty, and any of them may come to hold the vectors */
-  bool unique_ids;   /* so there is no need to check */
+  bool without_rowid;
+  const char *rowid_name; /* one that no column has taken, or NULL */
+  bool guessed;    /* several columns were empty, and any of them may come to hold the vectors */
+  bool unique_ids; /* so there is no need to check */
   sqlite3_stmt *rows;
   int group_index; /* the column of `rows` that `group_by` names, or -1 */
   knn_shape shape; /* with 0 dimensions if neither the options nor the declaration say */

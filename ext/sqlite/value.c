@@ -29,6 +29,25 @@ void knn_value_result(const knn_value *value, sqlite3_context *call) {
   }
 }
 
+static int bind_value(sqlite3_stmt *statement, int parameter, const knn_value *value) {
+  switch (value->type) {
+  case SQLITE_INTEGER: return sqlite3_bind_int64(statement, parameter, value->integer);
+  case SQLITE_FLOAT: return sqlite3_bind_double(statement, parameter, value->real);
+  case SQLITE_TEXT:
+    return sqlite3_bind_text64(statement, parameter, value->bytes, value->size, SQLITE_STATIC,
+                               SQLITE_UTF8);
+  case SQLITE_BLOB:
+    return sqlite3_bind_blob64(statement, parameter, value->bytes, value->size, SQLITE_STATIC);
+  default: return sqlite3_bind_null(statement, parameter);
+  }
+}
+
+bool knn_value_bind(knn_job *job, sqlite3_stmt *statement, int parameter, const knn_value *value) {
+  if (!statement) return false;
+  int code = bind_value(statement, parameter, value);
+  return code == SQLITE_OK || knn_job_sql_failed(job, code);
+}
+
 bool knn_value_to_number(knn_job *job, knn_value *value) {
   if (value->type != SQLITE_TEXT) return true;
   if (!job->echo) job->echo = knn_job_prepare(job, "SELECT ?1");

@@ -39,6 +39,9 @@ bool knn_value_read(knn_job *job, sqlite3_value *from, knn_value *value);
 
 void knn_value_result(const knn_value *value, sqlite3_context *call);
 
+/* Its bytes must last until the statement is reset. False if `statement` is NULL. */
+bool knn_value_bind(knn_job *job, sqlite3_stmt *statement, int parameter, const knn_value *value);
+
 /* Turns text that looks like a number into that number, as numeric affinity does. */
 bool knn_value_to_number(knn_job *job, knn_value *value);
 
