@@ -142,7 +142,8 @@ def preprocessing(joins: Mapping[int, Join], title: str, x_label: str) -> Panel:
 
 def growth(points: list[tuple[float, float]]) -> float:
     """The power of n that fits best."""
-    return float(np.polyfit(*np.log(points).T, 1)[0])
+    x, y = np.log(points).T
+    return float(np.polyfit(x, y, 1)[0])
 
 
 def summary(by_size: Sweep) -> list[Row]:
