@@ -180,6 +180,30 @@ static void meet_tile(knn_scan_worker *worker, const knn_codes *codes, size_t of
   }
 }
 
+#define MIXED_GROUPS UINT64_MAX
+
+static uint64_t common_group(knn_span rows, const uint32_t *groups) {
+  uint32_t group = groups[knn_span_row(rows, 0)];
+  for (size_t i = 1; i < rows.count; i++)
+    if (groups[knn_span_row(rows, i)] != group) return MIXED_GROUPS;
+  return group;
+}
+
+/* The group that no held row may meet. Under group=other, rows stored group by group have one. */
+static uint64_t barred_group(const knn_scan_worker *worker) {
+  const knn_problem *problem = worker->scan->problem;
+  if (problem->options.group_rule != KNN_GROUP_OTHER || !worker->meeting.held.count)
+    return MIXED_GROUPS;
+  return common_group(worker->meeting.held, (worker->held_seek ? problem->r : problem->s).groups);
+}
+
+static bool tile_is_barred(const knn_scan_worker *worker, size_t offset, uint64_t barred) {
+  const knn_problem *problem = worker->scan->problem;
+  knn_span rows = worker->meeting.streamed;
+  rows = knn_span_part(rows, offset, knn_min(KNN_TILE_ROWS, rows.count - offset));
+  return common_group(rows, (worker->held_seek ? problem->s : problem->r).groups) == barred;
+}
+
 void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
   knn_scan *scan = worker->scan;
   const knn_kernel *kernel = scan->coder.kernel;
@@ -208,8 +232,10 @@ void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
                                  : -INFINITY;
   if (kernel->enter) kernel->enter();
   size_t unpolled = 0;
+  uint64_t barred = barred_group(worker);
   for (size_t offset = 0; offset < meeting->streamed.count; offset += KNN_TILE_ROWS) {
-    meet_tile(worker, streamed, offset);
+    if (barred == MIXED_GROUPS || !tile_is_barred(worker, offset, barred))
+      meet_tile(worker, streamed, offset);
     unpolled += KNN_TILE_ROWS * held->stride;
     if (unpolled < BYTES_PER_POLL) continue;
     unpolled = 0;

@@ -20,6 +20,13 @@ typedef struct cell_work {
   knn_neighbour *items;
 } cell_work;
 
+static void put_barred_last(const cell_work *work, uint32_t row, float *keys) {
+  float last = keys[0];
+  for (size_t j = 1; j < work->members.count; j++) last = keys[j] > last ? keys[j] : last;
+  for (size_t j = 0; j < work->members.count; j++)
+    if (!knn_groups_allow(work->scan->problem, row, knn_span_row(work->members, j))) keys[j] = last;
+}
+
 static void seed_row(void *argument, size_t i, float *keys, uint32_t *numbers) {
   cell_work *work = argument;
   const knn_problem *problem = work->scan->problem;
@@ -28,6 +35,7 @@ static void seed_row(void *argument, size_t i, float *keys, uint32_t *numbers) {
   if (i + 1 < work->seekers.count)
     knn_prefetch(knn_row(&problem->r, knn_span_row(work->seekers, i + 1)),
                  knn_shape_bytes(problem->r.shape));
+  if (problem->options.group_rule != KNN_GROUP_ANY) put_barred_last(work, row, keys);
   work->probe.kernel->smallest(keys, work->padded, work->tried, numbers);
   knn_probe_set(&work->probe, problem->r.shape.type, knn_row(&problem->r, row));
   knn_nearest nearest =
