@@ -1,6 +1,6 @@
 # The checks that .ci/run adds to `make test`.
 
-C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/kit/*.[ch])
+C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/kit/*.[ch])
 PYTHON_SOURCES = $(shell git ls-files '*.py' ':!*/test_*.py')
 TOOLS := $(BUILD)/lint-tools
 
@@ -49,4 +49,11 @@ sanitize:
 emulate: $(LIBRARY) $(BUILD)/kit.so
 	+.ci/emulate $(BUILD) $(TESTS)
 
-.PHONY: check-deps lint lint-format lint-warnings lint-tidy lint-python test-vec0 sanitize emulate
+# The AMX kernel on a model of its instructions. Without AVX-512 VNNI the other kernels run alone.
+test-amx-model: $(OBJECTS) $(BUILD)/kit.so
+	mkdir -p $(BUILD)/amx && cp $(BUILD)/kit.so $(BUILD)/amx
+	$(CC) -shared $(KNN_CFLAGS) $(CFLAGS) -include test/amx_model.h -o $(BUILD)/amx/knnjoin.so \
+		ext/kernel/amx.c $(filter-out %/amx.o,$(OBJECTS)) -lm
+	KNNJOIN_BUILD=$(BUILD)/amx tclsh test/run.tcl exact_shapes exact_large
+
+.PHONY: test-amx-model check-deps lint lint-format lint-warnings lint-tidy lint-python test-vec0 sanitize emulate
