@@ -103,9 +103,8 @@ static void walk_outward(walk *state, uint32_t *rows, size_t count) {
   const uint32_t *parts = routing->partitions.parts;
   uint32_t home = routing->r_parts[rows[0]];
   knn_span line = {routing->order, 0, problem->s.count};
-  if (dividing(routing, routing->groups))
-    line = knn_keys_between(line, routing->groups, problem->r.groups[rows[0]],
-                            problem->r.groups[rows[0]]);
+  const uint32_t *groups = dividing(routing, problem->r.groups);
+  if (groups) line = knn_keys_between(line, routing->groups, groups[rows[0]], groups[rows[0]]);
   for (size_t i = 0; i < count; i++) routing->r_widths[rows[i]] = UINT32_MAX;
   if (line.count <= problem->options.k) return;
   size_t left = knn_count_below(line, parts, home);

@@ -1,7 +1,7 @@
 """Ma et al.'s experiments, and what the projection strategies cost by default."""
 
 import argparse
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -23,6 +23,8 @@ DIMENSIONS = (128, 256, 512, 1024)
 NEIGHBOURS = (10, 20, 30, 40, 50)
 PARTITIONS = (8, 16, 32, 64)
 BNLJ_ROWS = 512
+MOST_TURNS = 10
+TURNS_SECONDS = 5
 
 Row = dict[str, object]
 
@@ -49,9 +51,13 @@ def precisions(true: Truth, ids: Ids) -> Reals:
 
 
 def run_ours(join: Join, strategy: str, options: str = "") -> Result:
-    timing = ours.time_join(join, strategy, options)
+    return judge(join, ours.time_join(join, strategy, options), options)
+
+
+def judge(join: Join, timing: ours.Timing, options: str = "") -> Result:
+    strategy = timing.stats["strategy"]
     result = Result(timing.seconds, None, timing.stats["recall"], timing.stats["pairs"])
-    if timing.stats["strategy"] == "exact":
+    if strategy == "exact":
         return result
     true = truth(join)
     ids = ours.answer(join, true.rows, strategy, options).ids
@@ -216,11 +222,25 @@ def small_joins() -> list[Join]:
     return joins
 
 
+def take_turns(join: Join, strategies: Sequence[str]) -> dict[str, ours.Timing]:
+    """Each one's best run. They alternate, so that a noisy moment hits them alike."""
+    runs: dict[str, list[ours.Timing]] = {name: [] for name in strategies}
+    spent = 0.0
+    for _ in range(MOST_TURNS):
+        for name, timings in runs.items():
+            timings.append(ours.time_join(join, name, timer=lambda run: timed(run)[0]))
+            spent += timings[-1].seconds
+        if spent > TURNS_SECONDS:
+            break
+    return {name: min(runs[name], key=lambda run: run.seconds) for name in strategies}
+
+
 def defaults_row(join: Join) -> Row:
-    exact = run_ours(join, "exact").seconds
+    timings = take_turns(join, ("exact", *STRATEGIES))
+    exact = timings["exact"].seconds
     row: Row = {"join": join.label, "exact, seconds": exact}
     for name in STRATEGIES:
-        result = run_ours(join, name)
+        result = judge(join, timings[name])
         row[f"{name}, times exact's"] = result.seconds / exact
         row[f"{name}, recall (estimate)"] = (
             "ran exact"
