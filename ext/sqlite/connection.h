@@ -25,6 +25,8 @@ typedef struct knn_connection {
   const char *reading[KNN_MAX_NESTING]; /* the sources being read now, outermost first */
   int depth;
   bool writing_graph;
+  struct knn_graph *planned_graph;     /* set by its xBestIndex */
+  struct knn_graph_links *graph_links; /* NULL until a search needs them */
   knn_report latest;
   knn_cache *cache; /* NULL until a search needs it */
 } knn_connection;

@@ -1,13 +1,14 @@
 /* One knn_graph on one connection. Each layer uses only those below it:
  *
  *   graph_table    the virtual table
+ *   graph_search   its use as the S of a search
  *   graph_cursor   its reads, from stored lists or from a draft
  *   graph_check    the integrity check
  *   graph_walk     a cursor's way through stored lists
  *   graph_save     refresh and rebuild
  *   graph_current  whether the stored lists still hold, and what serves if not
  *   graph_draft    the lists that the source has now, from graph_diff and graph_patch
- *   graph_watch    the triggers that notice writes
+ *   graph_triggers the triggers that notice writes
  *   graph_source   from the module's arguments to the source table
  *   graph_store    records, to and from the shadow tables
  *   graph_shadow   those tables, and the state
@@ -19,15 +20,19 @@
 #define KNN_SQLITE_GRAPH_H
 
 #include "sqlite/source.h"
+#include "sqlite/watch.h"
 
 #define KNN_GRAPH_MODULE "knn_graph"
+#define KNN_RECALL_UNIT 1000000
 
 /* What the state table holds. */
 typedef struct knn_graph_state {
-  int64_t rows;                 /* how many have lists; negative if nothing is stored */
-  int64_t key_types;            /* as in knn_ids */
-  int64_t token;                /* what the change token was when the lists were stored */
-  int64_t drift;                /* rows removed or changed since all lists were last computed */
+  int64_t rows;      /* how many have lists; negative if nothing is stored */
+  int64_t key_types; /* as in knn_ids */
+  int64_t token;     /* what the change token was when the lists were stored */
+  int64_t drift;     /* rows removed or changed since all lists were last computed */
+  int64_t dimensions;
+  int64_t recall;               /* as it was then measured, in units of 1 / KNN_RECALL_UNIT */
   char *table, *vector, *group; /* the source's names, which follow renames; any may be NULL */
   char *guard;                  /* the index that forbids sqlite3_blob_write() */
 } knn_graph_state;
@@ -50,8 +55,7 @@ typedef struct knn_graph {
   bool watched; /* the triggers are as they were made, and have been all along */
 
   /* Found again whenever the data may have changed. */
-  bool settled; /* what follows is of committed data, at `data_version` */
-  unsigned data_version;
+  knn_watch quiet; /* says when it cannot have */
   knn_graph_state state;
   bool has_token;
   int64_t token;

@@ -2,7 +2,7 @@
 
 #include "sqlite/graph_source.h"
 #include "sqlite/graph_store.h"
-#include "sqlite/graph_watch.h"
+#include "sqlite/graph_triggers.h"
 
 static void drop_draft(knn_graph *graph) {
   knn_draft_release(graph->draft);
@@ -16,7 +16,8 @@ void knn_graph_forget(knn_graph *graph) {
   sqlite3_finalize(graph->state_query);
   sqlite3_finalize(graph->token_query);
   graph->state_query = graph->token_query = NULL;
-  graph->known = graph->settled = graph->watched = graph->has_token = false;
+  knn_watch_end(&graph->quiet);
+  graph->known = graph->watched = graph->has_token = false;
 }
 
 /* The schema's own version repeats after a rollback. SQLite's count of how often it had to prepare
@@ -36,32 +37,25 @@ static bool notice_schema(knn_job *job, knn_graph *graph) {
 static bool notice_data(knn_job *job, knn_graph *graph) {
   bool had_token = graph->has_token;
   int64_t token = graph->token;
-  if (!knn_watch_read_token(job, graph)) return false;
+  if (!knn_triggers_read_token(job, graph)) return false;
   if (!had_token || !graph->has_token || token != graph->token) drop_draft(graph);
   return true;
 }
 
 bool knn_graph_look(knn_job *job, knn_graph *graph) {
-  /* The file's version says nothing about what this connection has yet to commit. */
-  sqlite3 *db = graph->connection->db;
-  unsigned version = 0;
-  bool settled =
-      sqlite3_txn_state(db, graph->schema) == SQLITE_TXN_READ &&
-      sqlite3_file_control(db, graph->schema, SQLITE_FCNTL_DATA_VERSION, &version) == SQLITE_OK;
-  if (settled && graph->settled && version == graph->data_version) return true;
-  graph->settled = false;
+  if (knn_watch_check(job, &graph->quiet) == KNN_UNCHANGED) return true;
+  knn_watch_end(&graph->quiet);
   if (!notice_schema(job, graph)) return false;
   int64_t rows = graph->state.rows;
   if (graph->known)
     knn_shadow_read_state(job, graph, false);
   else
     graph->known = knn_shadow_verify(job, graph) && knn_graph_open_source(job, graph) &&
-                   knn_watch_inspect(job, graph);
+                   knn_triggers_inspect(job, graph);
   if (!knn_ok(&job->ctx) || !notice_data(job, graph)) return false;
   if (rows != graph->state.rows) drop_draft(graph);
-  graph->settled = settled;
-  graph->data_version = version;
-  return true;
+  knn_watch_start(job, &graph->quiet, graph->schema);
+  return knn_ok(&job->ctx);
 }
 
 bool knn_graph_catch_up(knn_job *job, knn_graph *graph, knn_draft_aim aim) {

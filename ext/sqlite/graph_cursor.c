@@ -24,7 +24,8 @@ typedef struct graph_cursor {
 } graph_cursor;
 
 int knn_graph_plan(sqlite3_vtab *vtab, sqlite3_index_info *plan) {
-  (void)vtab;
+  knn_graph *graph = (knn_graph *)vtab;
+  graph->connection->planned_graph = graph;
   plan->estimatedRows = GRAPH_ROWS;
   if (knn_lookup_plan(plan, KNN_COLUMN_R_ID))
     plan->estimatedCost = LIST_COST;

@@ -4,7 +4,7 @@
 #include "sqlite/graph_current.h"
 #include "sqlite/graph_source.h"
 #include "sqlite/graph_store.h"
-#include "sqlite/graph_watch.h"
+#include "sqlite/graph_triggers.h"
 
 #define ROSTER_CHUNK_ROWS 4096
 
@@ -94,8 +94,11 @@ static bool save_draft(knn_job *job, knn_graph *graph, knn_draft *draft) {
   state->key_types = save.keys->types | (draft->patched ? state->key_types : 0);
   state->drift =
       draft->patched ? (int64_t)knn_min((size_t)state->drift + draft->gone.count, KNN_MAX_ROWS) : 0;
+  state->dimensions = (int64_t)knn_draft_rows(draft)->snapshot.shape.dimensions;
+  if (!draft->patched)
+    state->recall = (int64_t)(draft->results.run.report.engine.recall * KNN_RECALL_UNIT);
   graph->saves++;
-  if (knn_watch_renew_token(job, graph) && knn_shadow_write_state(job, graph) &&
+  if (knn_triggers_renew_token(job, graph) && knn_shadow_write_state(job, graph) &&
       remove_old_rows(&save) && save_rows(&save) && save_roster(&save))
     state->rows = (int64_t)save.keys->count;
   knn_free(save.stored.bytes);
@@ -110,15 +113,15 @@ static bool check_idle(knn_job *job, const knn_graph *graph) {
 }
 
 static bool ensure_token_table(knn_job *job, const knn_graph *graph) {
-  return knn_graph_has_table(job, graph, graph->name, "changes") || knn_watch_create(job, graph);
+  return knn_graph_has_table(job, graph, graph->name, "changes") || knn_triggers_create(job, graph);
 }
 
 /* The triggers come after the lists: were a failure to come between them, they could vouch for
  * lists that are out of date. */
 static bool store_changes(knn_job *job, knn_graph *graph) {
   knn_draft *draft = graph->draft;
-  if (draft->unchanged ? knn_watch_renew_token(job, graph) : save_draft(job, graph, draft)) {
-    if (!graph->watched && knn_watch_remove(job, graph)) knn_watch_install(job, graph);
+  if (draft->unchanged ? knn_triggers_renew_token(job, graph) : save_draft(job, graph, draft)) {
+    if (!graph->watched && knn_triggers_remove(job, graph)) knn_triggers_install(job, graph);
     knn_shadow_write_state(job, graph);
   }
   knn_graph_forget(graph);
@@ -141,6 +144,6 @@ bool knn_graph_rebuild(knn_job *job, knn_graph *graph) {
 /* Whatever already has one of our names is someone else's, so nothing here replaces it. */
 bool knn_graph_create(knn_job *job, knn_graph *graph) {
   return knn_graph_read_options(job, graph, true) && knn_graph_open_source(job, graph) &&
-         knn_watch_create(job, graph) && knn_watch_install(job, graph) &&
+         knn_triggers_create(job, graph) && knn_triggers_install(job, graph) &&
          knn_shadow_create(job, graph, false) && knn_graph_refresh(job, graph);
 }

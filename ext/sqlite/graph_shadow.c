@@ -15,9 +15,23 @@ static const char *const shadow_columns[KNN_SHADOW_COUNT] = {
     "(name TEXT PRIMARY KEY, value) WITHOUT ROWID"};
 
 /* The rows of the state table: numbers, then names. */
-enum { FORMAT, ROWS, KEY_TYPES, TOKEN, DRIFT, TABLE, VECTOR, GROUP, GUARD, FIELD_COUNT };
-static const char *const field_names[FIELD_COUNT] = {
-    "format", "rows", "key_types", "token", "drift", "table", "vector", "group", "guard"};
+enum {
+  FORMAT,
+  ROWS,
+  KEY_TYPES,
+  TOKEN,
+  DRIFT,
+  DIMENSIONS,
+  RECALL,
+  TABLE,
+  VECTOR,
+  GROUP,
+  GUARD,
+  FIELD_COUNT
+};
+static const char *const field_names[FIELD_COUNT] = {"format", "rows",       "key_types", "token",
+                                                     "drift",  "dimensions", "recall",    "table",
+                                                     "vector", "group",      "guard"};
 
 static char **name_field(knn_graph_state *state, int field) {
   return (char **[]){&state->table, &state->vector, &state->group, &state->guard}[field - TABLE];
@@ -80,21 +94,24 @@ bool knn_shadow_read_state(knn_job *job, knn_graph *graph, bool names) {
   int64_t numbers[TABLE] = {0};
   unsigned found = read_fields(job, graph, numbers, names);
   if (!check_format(job, graph, numbers[FORMAT])) return false;
-  if (found != (1U << TABLE) - 1 || numbers[FORMAT] < 1 || numbers[DRIFT] < 0 ||
-      numbers[DRIFT] > KNN_MAX_ROWS)
+  if (found != (1U << TABLE) - 1 || numbers[FORMAT] < 1 ||
+      (uint64_t)numbers[DRIFT] > KNN_MAX_ROWS || (uint64_t)numbers[DIMENSIONS] > KNN_MAX_DIMENSIONS)
     return knn_graph_damaged(job, graph, "its state is incomplete");
   graph->state.rows = numbers[ROWS];
   graph->state.key_types = numbers[KEY_TYPES];
   graph->state.token = numbers[TOKEN];
   graph->state.drift = numbers[DRIFT];
+  graph->state.dimensions = numbers[DIMENSIONS];
+  graph->state.recall = numbers[RECALL];
   return true;
 }
 
 /* One statement, so that it is written whole or not at all. */
 bool knn_shadow_write_state(knn_job *job, knn_graph *graph) {
   knn_graph_state *state = &graph->state;
-  const sqlite3_int64 numbers[TABLE] = {KNN_GRAPH_FORMAT, state->rows, state->key_types,
-                                        state->token, state->drift};
+  const sqlite3_int64 numbers[TABLE] = {KNN_GRAPH_FORMAT, state->rows,  state->key_types,
+                                        state->token,     state->drift, state->dimensions,
+                                        state->recall};
   sqlite3_str *rows = sqlite3_str_new(graph->connection->db);
   for (int field = 0; field < FIELD_COUNT; field++) {
     sqlite3_str_appendf(rows, "%s(%Q, ", field ? ", " : "", field_names[field]);
@@ -133,7 +150,7 @@ bool knn_shadow_create(knn_job *job, knn_graph *graph, bool repairing) {
       knn_job_run(job, "CREATE TABLE \"%w\".\"%w_%s\"%s", graph->schema, graph->name,
                   knn_shadow_names[i], shadow_columns[i]);
   graph->state.rows = -1;
-  graph->state.drift = 0;
+  graph->state.drift = graph->state.dimensions = 0;
   return knn_shadow_write_state(job, graph);
 }
 
@@ -148,7 +165,7 @@ bool knn_shadow_drop(knn_job *job, knn_graph *graph) {
   knn_job lenient;
   knn_job_start(&lenient, job->connection, job->function);
   salvage_state(&lenient, graph);
-  if (lenient.code != SQLITE_ERROR) knn_job_inherit(job, &lenient);
+  if (!knn_graph_is_at_fault(&lenient)) knn_job_inherit(job, &lenient);
   knn_job_end(&lenient);
   for (int i = 0; i < KNN_SHADOW_COUNT; i++)
     if (knn_graph_has_table(job, graph, graph->name, knn_shadow_names[i]))

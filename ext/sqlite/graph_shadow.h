@@ -11,6 +11,12 @@ extern const char *const knn_shadow_names[KNN_SHADOW_COUNT];
 /* Records SQLITE_CORRUPT_VTAB. Returns false. */
 bool knn_graph_damaged(knn_job *job, const knn_graph *graph, const char *what);
 
+/* Whether the job failed for what is in the database, and not for a lock, an interrupt or so. */
+static inline bool knn_graph_is_at_fault(const knn_job *job) {
+  return job->ctx.status == KNN_INVALID || job->code == SQLITE_ERROR ||
+         job->code == SQLITE_CORRUPT_VTAB;
+}
+
 /* Whether the graph's schema has a table of this name and suffix that is neither view nor virtual.
  */
 bool knn_graph_has_table(knn_job *job, const knn_graph *graph, const char *name,

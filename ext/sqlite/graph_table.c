@@ -5,7 +5,7 @@
 #include "sqlite/graph_cursor.h"
 #include "sqlite/graph_save.h"
 #include "sqlite/graph_shadow.h"
-#include "sqlite/graph_watch.h"
+#include "sqlite/graph_triggers.h"
 #include "sqlite/walk.h"
 #include "sqlite/words.h"
 
@@ -23,6 +23,7 @@ static int graph_disconnect(sqlite3_vtab *vtab) {
   knn_graph *graph = (knn_graph *)vtab;
   knn_graph_forget(graph);
   sqlite3_finalize(graph->schema_probe);
+  if (graph->connection->planned_graph == graph) graph->connection->planned_graph = NULL;
   char *texts[] = {graph->schema,       graph->name,        graph->declared_source,
                    graph->options,      graph->source_text, graph->state.table,
                    graph->state.vector, graph->state.group, graph->state.guard};
@@ -108,7 +109,7 @@ static int graph_connect(sqlite3 *db, void *connection, int count, const char *c
 
 static bool drop_everything(knn_job *job, knn_graph *graph) {
   knn_graph_forget(graph);
-  return knn_shadow_drop(job, graph) && knn_watch_drop(job, graph);
+  return knn_shadow_drop(job, graph) && knn_triggers_drop(job, graph);
 }
 
 static int graph_destroy(sqlite3_vtab *vtab) {
@@ -125,7 +126,7 @@ static int graph_rename(sqlite3_vtab *vtab, const char *name) {
   knn_job job;
   knn_job_start(&job, graph->connection, KNN_GRAPH_MODULE);
   if (check_graph_name(&job, name) && knn_graph_look(&job, graph) &&
-      knn_watch_rename(&job, graph, name))
+      knn_triggers_rename(&job, graph, name))
     knn_shadow_rename(&job, graph, name);
   knn_graph_forget(graph);
   return end_graph_job(&job, &vtab->zErrMsg);
@@ -165,8 +166,9 @@ static int graph_integrity(sqlite3_vtab *vtab, const char *schema, const char *n
   knn_job job;
   knn_job_start(&job, graph->connection, KNN_GRAPH_MODULE);
   knn_graph_check(&job, graph);
+  bool found = knn_graph_is_at_fault(&job);
   int code = end_graph_job(&job, finding);
-  return code == SQLITE_ERROR || code == SQLITE_CORRUPT_VTAB ? SQLITE_OK : code;
+  return found && code != SQLITE_NOMEM ? SQLITE_OK : code;
 }
 
 /* SQLite 3.44 added xIntegrity. The library that loads us may be newer than our header. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "sqlite/cache.h"
+#include "sqlite/graph_search.h"
 #include "sqlite/search_run.h"
 
 enum { COLUMN_S_ID, COLUMN_RANK, COLUMN_SCORE, COLUMN_COUNT };
@@ -13,6 +14,7 @@ enum { ARGUMENT_POINT, ARGUMENT_K, ARGUMENT_S, ARGUMENT_OPTIONS, ARGUMENT_COUNT 
 typedef struct search_work {
   knn_search_run run;
   char *default_source;
+  knn_graph_search stored;
 } search_work;
 
 typedef struct search_cursor {
@@ -22,6 +24,10 @@ typedef struct search_cursor {
 
 static knn_search_run *run_of(const sqlite3_vtab_cursor *base) {
   return &((search_work *)((const knn_cursor *)base)->work)->run;
+}
+
+static knn_graph_search *stored_of(const sqlite3_vtab_cursor *base) {
+  return &((search_work *)((const knn_cursor *)base)->work)->stored;
 }
 
 static bool is_npsim_knn(const knn_cursor *cursor) {
@@ -36,11 +42,13 @@ static int search_plan(sqlite3_vtab *vtab, sqlite3_index_info *plan) {
 
 static int search_disconnect(sqlite3_vtab *vtab) {
   knn_cache_clear(((knn_table *)vtab)->connection);
+  knn_graph_links_clear(((knn_table *)vtab)->connection);
   return knn_table_disconnect(vtab);
 }
 
 static void free_work(void *memory) {
   search_work *work = memory;
+  knn_graph_search_free(&work->stored);
   knn_search_run_end(&work->run);
   sqlite3_free(work->default_source);
   sqlite3_free(work);
@@ -54,10 +62,13 @@ static search_work *start_work(const knn_table *table) {
   return work;
 }
 
-static bool read_settings(const knn_cursor *cursor, knn_job *job, knn_settings *settings) {
+static bool read_settings(const knn_cursor *cursor, knn_job *job, knn_settings *settings,
+                          const knn_graph *graph) {
+  sqlite3_value *options = cursor->arguments[ARGUMENT_OPTIONS];
   *settings = knn_default_settings();
   if (is_npsim_knn(cursor)) settings->engine.metric = KNN_NPSIM;
-  if (!knn_settings_read(job, settings, KNN_FOR_SEARCH, cursor->arguments[ARGUMENT_OPTIONS]))
+  if (graph ? !knn_graph_search_settings(job, graph, settings, options)
+            : !knn_settings_read(job, settings, KNN_FOR_SEARCH, options))
     return false;
   if (is_npsim_knn(cursor) && settings->engine.metric != KNN_NPSIM)
     return knn_refuse(job, "its metric is npsim; for %s use knn_search",
@@ -65,12 +76,43 @@ static bool read_settings(const knn_cursor *cursor, knn_job *job, knn_settings *
   return knn_settings_set_k(job, settings, cursor->arguments[ARGUMENT_K]);
 }
 
-static const char *source_text(search_work *work, sqlite3_value *argument) {
+/* These two read the settings too, since a graph has a say in them, and give the text of S. */
+static const char *choose_named(const knn_cursor *cursor, search_work *work) {
   knn_job *job = &work->run.job;
-  if (argument && sqlite3_value_type(argument) != SQLITE_NULL)
-    return knn_text_argument(job, argument, "source S");
+  const char *text = knn_text_argument(job, cursor->arguments[ARGUMENT_S], "source S");
+  return text && knn_graph_search_named(job, &work->stored, text) &&
+                 read_settings(cursor, job, &work->run.settings, work->stored.graph)
+             ? text
+             : NULL;
+}
+
+static const char *choose_unnamed(const knn_cursor *cursor, search_work *work) {
+  knn_job *job = &work->run.job;
+  knn_settings *settings = &work->run.settings;
+  if (!read_settings(cursor, job, settings, NULL)) return NULL;
   if (!work->default_source) work->default_source = knn_cache_default_source(job);
-  return work->default_source;
+  return work->default_source &&
+                 knn_graph_search_default(job, &work->stored, work->default_source,
+                                          settings->engine.metric) &&
+                 (!work->stored.graph || read_settings(cursor, job, settings, work->stored.graph))
+             ? work->default_source
+             : NULL;
+}
+
+static void find_answer(const knn_cursor *cursor, search_work *work) {
+  knn_search_run *run = &work->run;
+  knn_graph_search *stored = &work->stored;
+  sqlite3_value *s = cursor->arguments[ARGUMENT_S];
+  sqlite3_value *point = cursor->arguments[ARGUMENT_POINT];
+  stored->answered = false;
+  const char *source = s && sqlite3_value_type(s) != SQLITE_NULL ? choose_named(cursor, work)
+                                                                 : choose_unnamed(cursor, work);
+  if (source && stored->graph)
+    source = knn_graph_search_answer(&run->job, stored, &run->settings, &run->point, point)
+                 ? stored->source
+                 : NULL;
+  knn_graph_search_end(stored);
+  if (source && !stored->answered) knn_search_run_answer(run, source, point);
 }
 
 static int search_filter(sqlite3_vtab_cursor *base, int plan, const char *unused, int count,
@@ -80,31 +122,36 @@ static int search_filter(sqlite3_vtab_cursor *base, int plan, const char *unused
   ((search_cursor *)base)->index = 0;
   int code = knn_cursor_bind(cursor, plan, values);
   if (code != SQLITE_OK) return code;
-  if (cursor->repeated) return SQLITE_OK;
+  if (cursor->repeated && !stored_of(base)->answered) return SQLITE_OK;
   if (!cursor->work) cursor->work = start_work(knn_cursor_table(cursor));
   if (!cursor->work) return SQLITE_NOMEM;
-  knn_search_run *run = run_of(base);
-  const char *source = read_settings(cursor, &run->job, &run->settings)
-                           ? source_text(cursor->work, cursor->arguments[ARGUMENT_S])
-                           : NULL;
-  if (source) knn_search_run_answer(run, source, cursor->arguments[ARGUMENT_POINT]);
-  return knn_cursor_result(cursor, &run->job);
+  find_answer(cursor, cursor->work);
+  return knn_cursor_result(cursor, &run_of(base)->job);
 }
 
 static int search_next(sqlite3_vtab_cursor *base) {
   ((search_cursor *)base)->index++;
+  if (stored_of(base)->answered) knn_record_decode(&stored_of(base)->list.record);
   return SQLITE_OK;
 }
 
 static int search_eof(sqlite3_vtab_cursor *base) {
-  return ((search_cursor *)base)->index >= run_of(base)->answer.count;
+  const knn_graph_search *stored = stored_of(base);
+  return ((search_cursor *)base)->index >=
+         (stored->answered ? stored->count : run_of(base)->answer.count);
 }
 
 static int search_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column) {
   const search_cursor *cursor = (search_cursor *)base;
   knn_search_run *run = run_of(base);
-  const knn_neighbour *neighbour = &run->answer.items[cursor->index];
-  if (column == COLUMN_S_ID)
+  const knn_record *entry = stored_of(base)->answered ? &stored_of(base)->list.record : NULL;
+  const knn_neighbour *neighbour = entry ? NULL : &run->answer.items[cursor->index];
+  if (entry && column == COLUMN_S_ID)
+    knn_value_result(&entry->key, call);
+  else if (entry && column == COLUMN_SCORE)
+    sqlite3_result_double(call,
+                          is_npsim_knn(&cursor->base) ? 1 - entry->distance : entry->distance);
+  else if (column == COLUMN_S_ID)
     knn_ids_result(&run->job.ctx, &run->corpus->dataset.ids, neighbour->position, call);
   else if (column == COLUMN_RANK)
     sqlite3_result_int64(call, (sqlite3_int64)cursor->index + 1);

@@ -8,7 +8,7 @@ BENCH_PYTHON := $(BENCH_VENV)/bin/python
 BENCH_MKL := $(KNNJOIN_BENCH_CACHE)/mkl_any_cpu.so
 BENCH_ARGS = $(SETS) $(if $(KERNEL),--kernel=$(KERNEL)) $(ARGS)
 
-.PHONY: bench bench-search bench-approx bench-projection bench-deps
+.PHONY: bench bench-graph bench-search bench-approx bench-projection bench-deps
 
 bench: all bench-deps $(BENCH_MKL)
 	$(BENCH_PYTHON) test/bench/exact.py $(BENCH_ARGS)
@@ -25,6 +25,9 @@ bench-npsim: all bench-deps $(BENCH_MKL)
 
 bench-projection: all bench-deps
 	$(BENCH_PYTHON) test/bench/projection.py $(BENCH_ARGS)
+
+bench-graph: all bench-deps
+	$(BENCH_PYTHON) test/bench/graph.py $(ARGS)
 
 bench-deps: $(BENCH_VENV)/requirements.txt
 

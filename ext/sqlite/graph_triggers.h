@@ -2,33 +2,33 @@
  *
  * Triggers replace a random token. They do not say which rows changed, because they cannot know:
  * REPLACE deletes rows without them. graph_diff finds that out. */
-#ifndef KNN_SQLITE_GRAPH_WATCH_H
-#define KNN_SQLITE_GRAPH_WATCH_H
+#ifndef KNN_SQLITE_GRAPH_TRIGGERS_H
+#define KNN_SQLITE_GRAPH_TRIGGERS_H
 
 #include "sqlite/graph.h"
 
 /* Sets `graph->watched`. The source is open. */
-bool knn_watch_inspect(knn_job *job, knn_graph *graph);
+bool knn_triggers_inspect(knn_job *job, knn_graph *graph);
 
 /* Sets `graph->has_token`, and the token if the graph is watched and has one. */
-bool knn_watch_read_token(knn_job *job, knn_graph *graph);
+bool knn_triggers_read_token(knn_job *job, knn_graph *graph);
 
 /* Makes the triggers and what goes with them, which must have been removed. The token stays. */
-bool knn_watch_install(knn_job *job, knn_graph *graph);
+bool knn_triggers_install(knn_job *job, knn_graph *graph);
 
 /* Makes the token's table. */
-bool knn_watch_create(knn_job *job, const knn_graph *graph);
+bool knn_triggers_create(knn_job *job, const knn_graph *graph);
 
 /* Gives the token a new value, and puts it in the state. */
-bool knn_watch_renew_token(knn_job *job, knn_graph *graph);
+bool knn_triggers_renew_token(knn_job *job, knn_graph *graph);
 
 /* Leaves only the token's table and the guard. */
-bool knn_watch_remove(knn_job *job, const knn_graph *graph);
+bool knn_triggers_remove(knn_job *job, const knn_graph *graph);
 
 /* Moves everything to the graph's new name. */
-bool knn_watch_rename(knn_job *job, knn_graph *graph, const char *name);
+bool knn_triggers_rename(knn_job *job, knn_graph *graph, const char *name);
 
 /* Leaves nothing. */
-bool knn_watch_drop(knn_job *job, knn_graph *graph);
+bool knn_triggers_drop(knn_job *job, knn_graph *graph);
 
 #endif

@@ -6,7 +6,7 @@
  *   the seal         a view made last, so that whatever is dropped and made again comes after it
  *
  * They are compared with the schema word for word, so their text is part of the stored format. */
-#include "sqlite/graph_watch.h"
+#include "sqlite/graph_triggers.h"
 
 #include "base/memory.h"
 #include "sqlite/graph_shadow.h"
@@ -160,7 +160,7 @@ static bool schema_has(const survey *table, const char *kind, char *text, bool s
   return found;
 }
 
-bool knn_watch_inspect(knn_job *job, knn_graph *graph) {
+bool knn_triggers_inspect(knn_job *job, knn_graph *graph) {
   survey table;
   graph->watched = survey_start(&table, job, graph) && graph->state.guard &&
                    knn_graph_has_table(job, graph, graph->name, "changes") &&
@@ -171,7 +171,7 @@ bool knn_watch_inspect(knn_job *job, knn_graph *graph) {
   return knn_ok(&job->ctx);
 }
 
-bool knn_watch_read_token(knn_job *job, knn_graph *graph) {
+bool knn_triggers_read_token(knn_job *job, knn_graph *graph) {
   if (graph->watched && !graph->token_query)
     graph->token_query = knn_job_prepare(
         job, "SELECT token FROM \"%w\".\"%w_changes\" WHERE rowid = 1", graph->schema, graph->name);
@@ -181,7 +181,7 @@ bool knn_watch_read_token(knn_job *job, knn_graph *graph) {
   return knn_ok(&job->ctx);
 }
 
-bool knn_watch_create(knn_job *job, const knn_graph *graph) {
+bool knn_triggers_create(knn_job *job, const knn_graph *graph) {
   return knn_job_run(job,
                      "CREATE TABLE \"%w\".\"%w_changes\"(id INTEGER PRIMARY KEY, token INTEGER)",
                      graph->schema, graph->name);
@@ -193,7 +193,7 @@ static sqlite3_int64 random_number(void) {
   return number;
 }
 
-bool knn_watch_renew_token(knn_job *job, knn_graph *graph) {
+bool knn_triggers_renew_token(knn_job *job, knn_graph *graph) {
   graph->state.token = random_number();
   return knn_job_run(job, "REPLACE INTO \"%w\".\"%w_changes\" VALUES (1, %lld)", graph->schema,
                      graph->name, (sqlite3_int64)graph->state.token);
@@ -228,11 +228,11 @@ static bool install_as(knn_job *job, knn_graph *graph, const char *name) {
   return knn_job_run(job, "CREATE VIEW \"%w\".\"%w_seal\" AS SELECT 1", graph->schema, name);
 }
 
-bool knn_watch_install(knn_job *job, knn_graph *graph) {
+bool knn_triggers_install(knn_job *job, knn_graph *graph) {
   return install_as(job, graph, graph->name);
 }
 
-bool knn_watch_remove(knn_job *job, const knn_graph *graph) {
+bool knn_triggers_remove(knn_job *job, const knn_graph *graph) {
   knn_job_run(job, "DROP VIEW IF EXISTS \"%w\".\"%w_seal\"", graph->schema, graph->name);
   for (int i = 0; i < TRIGGER_COUNT; i++)
     knn_job_run(job, "DROP TRIGGER IF EXISTS \"%w\".\"%w_%s\"", graph->schema, graph->name,
@@ -240,16 +240,16 @@ bool knn_watch_remove(knn_job *job, const knn_graph *graph) {
   return knn_ok(&job->ctx);
 }
 
-bool knn_watch_rename(knn_job *job, knn_graph *graph, const char *name) {
-  if (knn_watch_remove(job, graph) && knn_graph_has_table(job, graph, graph->name, "changes"))
+bool knn_triggers_rename(knn_job *job, knn_graph *graph, const char *name) {
+  if (knn_triggers_remove(job, graph) && knn_graph_has_table(job, graph, graph->name, "changes"))
     knn_job_run(job, "ALTER TABLE \"%w\".\"%w_changes\" RENAME TO \"%w_changes\"", graph->schema,
                 graph->name, name);
   return graph->watched ? install_as(job, graph, name) : knn_ok(&job->ctx);
 }
 
-bool knn_watch_drop(knn_job *job, knn_graph *graph) {
+bool knn_triggers_drop(knn_job *job, knn_graph *graph) {
   const char *guard = graph->state.guard ? graph->state.guard : "";
-  if (knn_watch_remove(job, graph) && knn_graph_has_table(job, graph, graph->name, "changes"))
+  if (knn_triggers_remove(job, graph) && knn_graph_has_table(job, graph, graph->name, "changes"))
     knn_job_run(job, "DROP TABLE \"%w\".\"%w_changes\"", graph->schema, graph->name);
   for (int length = (int)knn_min(strlen(guard), LONGEST_GUARD); length;
        length = guard[length - 1] == '_' ? length - 1 : 0)
