@@ -53,11 +53,16 @@ static uint32_t find_in(knn_job *job, knn_id_finder *finder, knn_ids *ids, const
 
 bool knn_corpus_find(knn_job *job, knn_corpus *corpus, const knn_value *id, uint32_t *position) {
   knn_dataset *data = &corpus->dataset;
-  for (int loosely = 0; loosely < 2; loosely++) {
+  for (int loosely = 0; loosely < 2 && knn_ok(&job->ctx); loosely++) {
     *position = find_in(job, &data->finder, &data->ids, id, corpus->collation, loosely);
-    if (*position != KNN_NO_ROW || find_in(job, &corpus->skipped_finder, &data->skipped, id,
-                                           corpus->collation, loosely) != KNN_NO_ROW)
+    if (*position != KNN_NO_ROW) return true;
+    if (knn_ok(&job->ctx) && find_in(job, &corpus->skipped_finder, &data->skipped, id,
+                                     corpus->collation, loosely) != KNN_NO_ROW)
       return true;
+  }
+  if (!knn_ok(&job->ctx)) { /* either may be half built */
+    knn_id_finder_free(&job->ctx, &data->finder);
+    knn_id_finder_free(&job->ctx, &corpus->skipped_finder);
   }
   return false;
 }

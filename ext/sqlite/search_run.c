@@ -147,8 +147,6 @@ bool knn_search_run_answer(knn_search_run *run, const char *source, sqlite3_valu
   if ((!corpus->loaded || search_loaded(run, point)) && check_guess(run)) publish(run, started);
   corpus->spooled = ctx->spooled;
   knn_cache_trim(run->job.connection, corpus, knn_left(ctx->memory, knn_corpus_bytes(corpus)));
-  if (!knn_ok(ctx) && ctx->status != KNN_INVALID)
-    knn_cache_clear(run->job.connection); /* an index of the ids may be half built */
   return knn_ok(ctx);
 }
 

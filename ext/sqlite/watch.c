@@ -24,11 +24,13 @@ static bool reads_uncommitted(knn_job *job) {
 }
 
 /* Running the sentinel also starts a read, without which others' commits do not show. */
-static bool take_reading(const knn_job *job, knn_watch *watch) {
-  bool ran = sqlite3_step(watch->sentinel) == SQLITE_DONE;
+static bool take_reading(knn_job *job, knn_watch *watch) {
+  int code = sqlite3_step(watch->sentinel);
+  /* A plain error means that the schema is gone. */
+  if (code != SQLITE_DONE && code != SQLITE_ERROR) knn_job_sql_failed(job, code);
   sqlite3_reset(watch->sentinel);
   watch->preparations = sqlite3_stmt_status(watch->sentinel, SQLITE_STMTSTATUS_REPREPARE, 0);
-  return ran && !is_deserialized(job, watch->schema) &&
+  return code == SQLITE_DONE && !is_deserialized(job, watch->schema) &&
          sqlite3_file_control(job->connection->db, watch->schema, SQLITE_FCNTL_DATA_VERSION,
                               &watch->version) == SQLITE_OK;
 }

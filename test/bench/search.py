@@ -20,7 +20,7 @@ from benchlib.paths import CACHE, EXTENSION, creating
 from benchlib.report import print_table
 from benchlib.timing import timed
 
-SETS = ("fashion", "uniform-1000x16", "uniform-1000x384", "wordnet", "glove")
+SETS = ("fashion", "uniform-1000x16", "uniform-1000x384", "wordnet")
 K = 10
 QUERIES = 2000
 CHECKED = 20
@@ -72,7 +72,9 @@ CONTENDERS = (
     Contender("knnjoin", str(EXTENSION), OUR_SEARCH),
     Contender("knnjoin with mmap", str(EXTENSION), OUR_SEARCH, start=MMAP),
     Contender("sqlite-vec", sqlite_vec.loadable_path(), VEC_SEARCH, VEC_BUILD),
-    Contender("sqlite-vec with mmap", sqlite_vec.loadable_path(), VEC_SEARCH, VEC_BUILD, MMAP),
+    Contender(
+        "sqlite-vec with mmap", sqlite_vec.loadable_path(), VEC_SEARCH, VEC_BUILD, MMAP
+    ),
     Contender(
         "sqlite-vec on the plain table",
         sqlite_vec.loadable_path(),
@@ -86,6 +88,7 @@ CONTENDERS = (
         VECTOR_INIT + "SELECT vector_quantize_preload('s', 'v');",
     ),
 )
+PLAIN_READ = Contender("", str(EXTENSION), "SELECT id, 0 FROM s WHERE v = :point")
 
 
 def queries_for(data: Dataset) -> Vectors:
@@ -125,7 +128,9 @@ def shell_seconds(contender: Contender, data: Dataset, points: list[bytes]) -> f
     script = f".load {contender.extension}\n{contender.preamble(data)}\n"
     script += ";\n".join(searches) + ";\n"
     command = ["sqlite3", "-bail", "-init", "/dev/null", str(contender.database(data))]
-    run = partial(subprocess.run, input=script.encode(), capture_output=True, check=True)
+    run = partial(
+        subprocess.run, input=script.encode(), capture_output=True, check=True
+    )
     return timed(lambda: run(command))[0]
 
 
@@ -164,6 +169,10 @@ def main() -> None:
         rows = [measure(contender, data, points, true) for contender in CONTENDERS]
         size = "{:,} x {}".format(*data.s.shape)
         print_table(f"Milliseconds a search, {name}, {size}, k={K}", rows)
+        floor = median(first_search(PLAIN_READ, data, p) for p in points[:CONNECTIONS])
+        print(
+            f"\nSQLite alone reads the plain table's vectors in {1e3 * floor:.3g} ms."
+        )
 
 
 if __name__ == "__main__":
