@@ -48,3 +48,12 @@ $(BENCH_MKL): test/bench/peers/mkl_any_cpu.c
 	test -d $(@D)/mkl || micromamba create -q -y -p $(@D)/mkl -c conda-forge \
 	    python=3.11 faiss-cpu 'libblas=*=*mkl' 'mkl<2025' || echo "skipped FAISS with MKL"
 	$(CC) -shared -fPIC -o $@ $<
+
+.PHONY: bench-sweep bench-scale
+
+bench-sweep: all bench-deps $(BENCH_MKL)
+	$(BENCH_PYTHON) test/bench/sweep.py $(ARGS)
+
+bench-scale: all bench-deps
+	.ci/install time util-linux
+	$(BENCH_PYTHON) test/bench/scale.py $(ARGS)

@@ -82,9 +82,7 @@ def time_lookups(db: apsw.Connection, rows: int) -> dict[str, float]:
             partial(each_in_transaction, LOOKUP)
         ),
         "a transaction each": best_time(partial(each, LOOKUP)),
-        "knn_search, one transaction": best_time(
-            partial(each_in_transaction, search)
-        ),
+        "knn_search, one transaction": best_time(partial(each_in_transaction, search)),
         "for scale: 1 row by rowid, a transaction each": best_time(
             partial(each, "SELECT id FROM s WHERE id = ?")
         ),
@@ -196,7 +194,9 @@ def refreshes() -> None:
         check = "SELECT count(*), sum(s_id * rank), sum(distance) FROM "
         if db.execute(check + "g").get != db.execute(check + Join(data).call()).get:
             raise AssertionError("the refreshed graph is not the join")
-    print_table(f"Refreshing Fashion-MNIST, k=10; a rebuild takes {rebuild:.2f} s", rows)
+    print_table(
+        f"Refreshing Fashion-MNIST, k=10; a rebuild takes {rebuild:.2f} s", rows
+    )
 
 
 def time_inserts(data: Dataset, graph: bool) -> dict[str, float]:

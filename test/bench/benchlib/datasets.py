@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import sources
+from . import sources, synthetic
 from .paths import CACHE, DATA, creating
 
-Vectors = NDArray[np.float32]
+Vectors = synthetic.Vectors
 
 
 class MissingDataError(Exception):
@@ -59,11 +59,17 @@ def sample_rows(total: int, count: int) -> NDArray[np.int64]:
     return np.random.default_rng(2).permutation(total)[:count]
 
 
-def uniform(n: int, d: int, queries: int = 0) -> Dataset:
-    """Seeded values in [0, 1)."""
-    rows = np.random.default_rng([n, d]).random((n + queries, d), np.float32)
-    name = f"uniform-{n}x{d}" + (f"-{queries}" if queries else "")
+def seeded(name: str) -> Dataset:
+    """`<kind>-<rows>x<dimensions>`, of a kind in `synthetic`; `-<rows>` adds queries."""
+    kind, shape, *queries = name.split("-")
+    n, d = map(int, shape.split("x"))
+    random = np.random.default_rng([n, d])
+    rows = synthetic.KINDS[kind](random, n + sum(map(int, queries)), d)
     return Dataset(name, rows[:n], rows[n:] if queries else None)
+
+
+def uniform(n: int, d: int, queries: int = 0) -> Dataset:
+    return seeded(f"uniform-{n}x{d}" + (f"-{queries}" if queries else ""))
 
 
 def data_file(name: str) -> Path:
@@ -108,9 +114,9 @@ MAKERS: dict[str, Callable[[], sources.Arrays]] = {
 
 @cache
 def load(name: str) -> Dataset:
-    """A set of MAKERS, made on first use, or `uniform-<n>x<d>`."""
-    if name.startswith("uniform-"):
-        return uniform(*map(int, name.removeprefix("uniform-").split("x")))
+    """A set of MAKERS, made on first use, or a seeded one."""
+    if name not in MAKERS:
+        return seeded(name)
     path = CACHE / f"sets/{name}.npz"
     if not path.exists():
         made: dict[str, Any] = MAKERS[name]()

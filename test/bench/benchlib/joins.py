@@ -63,6 +63,9 @@ WORKLOADS = tuple(_WORKLOADS)
 
 
 def workload(name: str) -> Join:
-    """One of the standard joins in WORKLOADS."""
+    """One of the standard joins in WORKLOADS, or `<data set>/<k>` under l2."""
+    if name not in _WORKLOADS:
+        rows, _, count = name.partition("/")
+        return Join(load(rows), int(count), self_join=load(rows).r is None)
     data, k, metric, self_join = _WORKLOADS[name]
     return Join(load(data), k, metric, self_join)

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchlib.datasets import Vectors
 from benchlib.joins import Join, workload
-from benchlib.timing import best_time
+from benchlib.timing import THREADS, best_time
 
 # Queries and rows of S for each matrix product; FAISS's default comes first.
 BLOCKS = (
@@ -85,3 +85,16 @@ def sqlite_vec_per_row(name: str) -> float:
             db.execute(sql, (query.tobytes(), join.peer_k)).fetchall()
 
     return _scaled(join, search, SQLITE_VEC_QUERIES)
+
+
+def scipy_tree(name: str) -> float:
+    """Building SciPy's k-d tree, in its quickest way, and then querying it."""
+    from scipy.spatial import KDTree
+
+    join = workload(name)
+    build = partial(KDTree, join.data.s, balanced_tree=False, compact_nodes=False)
+    tree = build()
+    workers = THREADS if len(join.queries) >= 1000 else 1
+    search = partial(tree.query, k=join.peer_k, workers=workers)
+    count = 65536 if join.data.s.shape[1] < 8 else FAISS_QUERIES
+    return best_time(build) + _scaled(join, search, count)
