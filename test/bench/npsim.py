@@ -171,8 +171,9 @@ def labelled() -> Iterator[tuple[str, Array, Array]]:
     wild = random.uniform(-1000, 1000, digits.shape)
     spoilt = np.where(random.random(digits.shape) < 0.05, wild, digits)
     yield "digits, 5% of values wild", spoilt, digit
-    yield "wine", *datasets.load_wine(return_X_y=True)
-    yield "breast cancer", *datasets.load_breast_cancer(return_X_y=True)
+    wine, cancer = datasets.load_wine(), datasets.load_breast_cancer()
+    yield "wine", wine.data, wine.target
+    yield "breast cancer", cancer.data, cancer.target
     fashion = load("fashion").subset(10_000)
     assert fashion.s_labels is not None
     yield "Fashion-MNIST", fashion.s, fashion.s_labels
