@@ -18,7 +18,7 @@ static size_t interval_count(const knn_options *options, size_t dimensions, size
   /* In binary 0.55 * 100 comes out just above 55. */
   double wanted = ceil(options->theta * (double)dimensions * (1 - 2 * DBL_EPSILON));
   size_t most = rows / 4;
-  return knn_max(1, wanted < (double)most ? (size_t)wanted : most);
+  return wanted < (double)most ? (size_t)wanted : most;
 }
 
 /* One block holds every level and then the cells, which earns it huge pages sooner. */
@@ -46,7 +46,7 @@ knn_grid *knn_grid_open(knn_context *ctx, const knn_options *options, knn_shape 
                         size_t rows) {
   knn_grid *grid = knn_alloc(ctx, 1, sizeof *grid);
   if (!grid) return NULL;
-  size_t intervals = interval_count(options, shape.dimensions, rows);
+  size_t intervals = knn_max(1, interval_count(options, shape.dimensions, rows));
   grid->shape = shape;
   grid->rows = rows;
   grid->steps[0] = knn_max(1, knn_divide_up(rows, intervals));
