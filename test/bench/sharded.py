@@ -10,6 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import knnjoin
 import numpy as np
 from benchlib.arguments import parse
 from benchlib.datasets import Vectors
@@ -17,8 +18,6 @@ from benchlib.joins import Join, workload
 from benchlib.report import print_table
 from benchlib.timing import THREADS, best_time
 from dask.distributed import Client
-
-import knnjoin
 from knnjoin.distributed import Shards, join
 
 SETS = ("fashion", "glove", "fashion-queries")

@@ -15,16 +15,35 @@ from benchlib.truth import truth
 from peers.environment import MKL_PYTHON, environment
 
 # kind-<rows of S>x<dimensions>[-<rows of R>]/<k>
-SHAPES = """
-    gaussian-10x16/1 gaussian-100x33/5 gaussian-1000x3/10 gaussian-1000x128/10
-    gaussian-10000x2/10 gaussian-1000000x2/10 uniform-1000000x3/1 gaussian-200000x7/10
-    gaussian-50000x13/10 gaussian-10000x20/10 gaussian-100000x21/1 gaussian-10000x65/100
-    gaussian-10000x129/1000 lowrank-20000x385/10 gaussian-10000x1537/10
-    lowrank-10000x4096/10 gaussian-1000000x31-10/10 gaussian-200000x257-100/10
-    gaussian-1000000x3-1000/10 gaussian-100x50-1000000/1 gaussian-1000x8-1000000/3
-    skewed-30000x47/10 duplicated-30000x96/10 offset-30000x77/10 clusters-30000x24/10
-    clusters-30000x200/10 classes-50000x99/20
-""".split()
+SHAPES = [
+    "gaussian-10x16/1",
+    "gaussian-100x33/5",
+    "gaussian-1000x3/10",
+    "gaussian-1000x128/10",
+    "gaussian-10000x2/10",
+    "gaussian-1000000x2/10",
+    "uniform-1000000x3/1",
+    "gaussian-200000x7/10",
+    "gaussian-50000x13/10",
+    "gaussian-10000x20/10",
+    "gaussian-100000x21/1",
+    "gaussian-10000x65/100",
+    "gaussian-10000x129/1000",
+    "lowrank-20000x385/10",
+    "gaussian-10000x1537/10",
+    "lowrank-10000x4096/10",
+    "gaussian-1000000x31-10/10",
+    "gaussian-200000x257-100/10",
+    "gaussian-1000000x3-1000/10",
+    "gaussian-100x50-1000000/1",
+    "gaussian-1000x8-1000000/3",
+    "skewed-30000x47/10",
+    "duplicated-30000x96/10",
+    "offset-30000x77/10",
+    "clusters-30000x24/10",
+    "clusters-30000x200/10",
+    "classes-50000x99/20",
+]
 INTERFACE_SHAPE = "lowrank-20000x385/10"
 TREE_DIMENSIONS = 32
 
