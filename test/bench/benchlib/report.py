@@ -75,6 +75,8 @@ def plot(name: str, panels: Sequence[Panel], columns: int = 3) -> Path:
                 axis.set_minor_locator(NullLocator())
                 axis.set_major_formatter("{x:,.10g}")
         axes.set_title(panel.title, fontsize=9)
+        if panel.x_scale == "linear":
+            axes.locator_params(axis="x", nbins=6)
         axes.grid(alpha=0.3)
         axes.legend(fontsize=8)
     drawing.supxlabel(machine(), fontsize=8)
