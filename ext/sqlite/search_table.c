@@ -170,7 +170,7 @@ static int search_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
 
 #define SEARCH_FUNCTION(NAME, SCORE)                                                               \
   {                                                                                                \
-    .name = NAME, .usage = NAME "(point, k [, S [, options]])",                                    \
+    .name = (NAME), .usage = NAME "(point, k [, S [, options]])",                                  \
     .schema = "CREATE TABLE x(s_id, rank INTEGER, " SCORE " REAL, knn_point HIDDEN, "              \
               "knn_k HIDDEN, knn_s HIDDEN, knn_options HIDDEN)",                                   \
     .columns = COLUMN_COUNT, .arguments = ARGUMENT_COUNT, .required = ARGUMENT_S,                  \
