@@ -203,6 +203,8 @@ def time_inserts(data: Dataset, graph: bool) -> dict[str, float]:
     vectors = [(vector.tobytes(),) for vector in data.s[:10_000]]
     insert = "INSERT INTO s(v) VALUES (?)"
     with scratch() as db:
+        # Waiting for the disk would hide the triggers' cost.
+        db.pragma("synchronous", "OFF")
         db.execute("CREATE TABLE s(id INTEGER PRIMARY KEY, v BLOB); CREATE TABLE r(v)")
         with db:
             db.executemany("INSERT INTO r VALUES (?)", vectors)
@@ -215,7 +217,7 @@ def time_inserts(data: Dataset, graph: bool) -> dict[str, float]:
 
         return {
             "10,000 in a transaction": best_time(in_bulk),
-            "a commit each": best_time(lambda: db.executemany(insert, vectors[:100])),
+            "a commit each": best_time(lambda: db.executemany(insert, vectors[:500])),
             "INSERT ... SELECT": best_time(
                 lambda: db.execute("INSERT INTO s(v) SELECT v FROM r")
             ),
@@ -228,7 +230,7 @@ def inserts() -> None:
         without, watched = time_inserts(data, False), time_inserts(data, True)
         ratios = {way: watched[way] / without[way] for way in without}
         rows.append({"dimensions": data.s.shape[1], **ratios})
-    print_table("Inserting: time with a graph / time without", rows)
+    print_table("Inserting, no syncs: time with a graph / time without", rows)
 
 
 def main() -> None:
