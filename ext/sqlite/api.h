@@ -6,6 +6,12 @@
 
 SQLITE_EXTENSION_INIT3
 
+/* The SQLite that comes with Tcl leaves these two out of its table of routines. */
+#undef sqlite3_malloc
+#undef sqlite3_realloc
+#define sqlite3_malloc(size) sqlite3_malloc64((sqlite3_uint64)(size))
+#define sqlite3_realloc(block, size) sqlite3_realloc64(block, (sqlite3_uint64)(size))
+
 /* Whether this SQLite can tell where a query's column comes from. Where it cannot, its table of
  * routines holds NULL, and a static build has nothing to link to, which only ELF can put up with.
  */
