@@ -42,6 +42,7 @@ clean:
 -include $(OBJECTS:.o=.d)
 include ext/package/package.mk
 -include .ci/checks.mk
+-include test/install/install.mk
 -include test/bench/bench.mk
 
 .PHONY: all test demo deps clean

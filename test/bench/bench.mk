@@ -57,3 +57,9 @@ bench-sweep: all bench-deps $(BENCH_MKL)
 bench-scale: all bench-deps
 	.ci/install time util-linux
 	$(BENCH_PYTHON) test/bench/scale.py $(ARGS)
+
+# The peers' Python makes the data, and one that can load extensions runs the joins.
+.PHONY: bench-distributed
+bench-distributed: bench-deps $(INSTALL_VENV)/installed
+	$(BENCH_PYTHON) test/bench/prepare.py $(or $(SETS),fashion glove)
+	$(INSTALL_VENV)/bin/python test/bench/sharded.py $(BENCH_ARGS)

@@ -1,0 +1,5 @@
+module host
+
+go 1.22
+
+require github.com/mattn/go-sqlite3 v1.14.53
