@@ -210,7 +210,17 @@ proc do_exact_test {name r s k {options {}}} {
               ? "same" : "not as bnlj; brute force says: [check_rows $sql $r $s $k $options]"}
       } same
     }
+    # Small tables take shortcuts, but not when grouped; so one group of all sends them to the scan.
+    if {[is_one_group $r $s $options]} {
+      set sql [join_sql $r $s $k "$options kernel=$kernel group_by=g"]
+      do_test $name-$kernel-scanned {digest $sql} $reference
+    }
   }
+}
+
+proc is_one_group {r s options} {
+  set others "SELECT 1 FROM $r WHERE g IS NOT 0 UNION ALL SELECT 1 FROM $s WHERE g IS NOT 0"
+  expr {![string match *group_by* $options] && [catchsql $others] eq {0 {}}}
 }
 
 # The machine

@@ -32,6 +32,8 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .weigh = weigh,
                       .box_gaps = box_gaps,
                       .smallest = smallest,
+                      .limit_for = limit_for,
+                      .between = between,
                       .count_within = count_within,
                       .descend = descend,
                       .overlap = overlap,

@@ -65,7 +65,7 @@ static KERNEL_TARGET knn_terms clamp(const float *values, size_t count, int8_t *
     lost += (floats)((ints)(value - rounded) & INT32_MAX);
     sum += code;
   }
-  knn_terms terms = {0};
+  knn_terms terms = {.scale = 1};
   for (size_t l = 0; l < FLOAT_LANES; l++) {
     terms.error += lost[l];
     terms.sum += sum[l];

@@ -32,7 +32,7 @@ static KERNEL_TARGET size_t count_within(const float *keys, size_t count, float 
 }
 
 /* A limit that `wanted` of the keys lie within, and no more unless keys tie. */
-KERNEL_INLINE float limit_for(const float *keys, size_t count, size_t wanted) {
+KERNEL_INLINE float bisect(const float *keys, size_t count, size_t wanted) {
   floats lows = splat(INFINITY);
   floats highs = splat(-INFINITY);
   for (size_t i = 0; i < count; i += FLOAT_LANES) {
@@ -73,23 +73,33 @@ KERNEL_INLINE size_t keep_within(float *keys, size_t count, float limit, const u
 }
 
 /* The minima of a few buckets give a limit that leaves little more than the keys wanted. */
-static KERNEL_TARGET void smallest(float *keys, size_t count, size_t wanted, uint32_t *numbers) {
+static KERNEL_TARGET float limit_for(const float *keys, size_t count, size_t wanted) {
   size_t buckets = wanted <= BUCKETS / 16 ? KNN_PANEL_ROWS : BUCKETS;
-  const uint32_t *known = NULL;
-  if (2 * wanted <= buckets && count > 2 * buckets) {
-    float minima[BUCKETS];
-    for (size_t j = 0; j < buckets; j += KNN_PANEL_ROWS) {
-      float *restrict least = minima + j;
-      memcpy(least, keys + j, KNN_PANEL_ROWS * sizeof *keys);
-      for (size_t i = j + buckets; i < count; i += buckets)
-        for (size_t l = 0; l < KNN_PANEL_ROWS; l++)
-          least[l] = keys[i + l] < least[l] ? keys[i + l] : least[l];
-    }
-    count = keep_within(keys, count, limit_for(minima, buckets, wanted), NULL, numbers);
-    known = numbers;
+  if (2 * wanted > buckets || count <= 2 * buckets) return bisect(keys, count, wanted);
+  float minima[BUCKETS];
+  for (size_t j = 0; j < buckets; j += KNN_PANEL_ROWS) {
+    float *restrict least = minima + j;
+    memcpy(least, keys + j, KNN_PANEL_ROWS * sizeof *keys);
+    for (size_t i = j + buckets; i < count; i += buckets)
+      for (size_t l = 0; l < KNN_PANEL_ROWS; l++)
+        least[l] = keys[i + l] < least[l] ? keys[i + l] : least[l];
   }
-  if (!known || wanted > 1)
-    keep_within(keys, count, limit_for(keys, count, wanted), known, numbers);
+  return bisect(minima, buckets, wanted);
+}
+
+static KERNEL_TARGET size_t between(const float *keys, size_t count, float low, float high,
+                                    uint32_t *numbers) {
+  size_t found = 0;
+  for (size_t i = 0; i < count; i += KNN_PANEL_ROWS)
+    for (uint64_t within = panel_within(keys + i, high) & ~panel_within(keys + i, low); within;
+         within &= within - 1)
+      numbers[found++] = (uint32_t)i + (uint32_t)__builtin_ctzll(within);
+  return found;
+}
+
+static KERNEL_TARGET void smallest(float *keys, size_t count, size_t wanted, uint32_t *numbers) {
+  count = keep_within(keys, count, limit_for(keys, count, wanted), NULL, numbers);
+  if (wanted > 1) keep_within(keys, count, bisect(keys, count, wanted), numbers, numbers);
 }
 
 static KERNEL_TARGET uint32_t box_gaps(knn_form form, const float *point, size_t dimensions,

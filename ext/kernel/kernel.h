@@ -142,11 +142,17 @@ typedef struct knn_kernel {
   void (*weigh)(const knn_tile *tile, const float *weights, const float *offsets, size_t stride,
                 float *keys);
 
-  /* These two take finite keys, padded with infinities to a multiple of KNN_PANEL_ROWS. The first
+  /* These four take finite keys, padded with infinities to a multiple of KNN_PANEL_ROWS. The first
    * writes the numbers of the `wanted` smallest, ties going to the earlier; it spoils the keys, and
    * needs room for `count` numbers. */
   void (*smallest)(float *keys, size_t count, size_t wanted, uint32_t *numbers);
   size_t (*count_within)(const float *keys, size_t count, float limit);
+
+  /* A limit that `wanted` keys lie within, and as a rule few more. */
+  float (*limit_for)(const float *keys, size_t count, size_t wanted);
+
+  /* Writes the numbers of the keys above `low` and up to `high`, in order; returns their count. */
+  size_t (*between)(const float *keys, size_t count, float low, float high, uint32_t *numbers);
 
   /* The gaps from a point to KNN_FANOUT boxes, given dimension by dimension: squared for the
    * Euclidean form, else absolute. Returns a bit for each gap within `limit`. */

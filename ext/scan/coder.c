@@ -131,9 +131,7 @@ void knn_coder_free(knn_coder *coder) {
 }
 
 size_t knn_coder_stride(const knn_coder *coder) {
-  size_t bytes =
-      coder->form == KNN_FORM_BITS ? knn_shape_bytes(coder->shape) : coder->shape.dimensions;
-  return knn_round_up(bytes, knn_group_bytes(coder->form));
+  return knn_round_up(knn_code_bytes(coder->shape), knn_group_bytes(coder->form));
 }
 
 float knn_coder_key(const knn_coder *coder, double distance) {
@@ -165,7 +163,7 @@ knn_terms knn_coder_encode(const knn_coder *coder, const knn_probe *probe, float
   if (coder->form == KNN_FORM_BITS) {
     memset(codes, 0, knn_coder_stride(coder));
     memcpy(codes, probe->values, knn_shape_bytes(coder->shape));
-    return (knn_terms){0};
+    return (knn_terms){.scale = 1};
   }
   knn_coder_place(coder, probe, placed);
   if (coder->form != KNN_FORM_ABSOLUTE)

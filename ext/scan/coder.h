@@ -22,7 +22,11 @@ bool knn_coder_fit(knn_context *ctx, knn_coder *coder, const knn_kernel *kernel,
 
 void knn_coder_free(knn_coder *coder);
 
-/* The bytes of one row's codes. */
+/* The bytes of one row's codes, unpadded and padded. */
+static inline size_t knn_code_bytes(knn_shape shape) {
+  return shape.type == KNN_BIT ? knn_shape_bytes(shape) : shape.dimensions;
+}
+
 size_t knn_coder_stride(const knn_coder *coder);
 
 /* A reported distance on the scale of the bounds. */

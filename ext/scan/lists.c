@@ -206,11 +206,7 @@ size_t knn_lists_length_limit(const knn_lists *lists, size_t row) {
 size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_neighbour *out) {
   const knn_problem *problem = lists->problem;
   knn_nearest nearest = measure_list(lists, refiner, row, out, knn_lists_length_limit(lists, row));
-  /* The scan never offers the twin, so that copies of a row cannot crowd it out. */
-  uint32_t twin = nearest.twin;
-  if (problem->options.twin_rule == KNN_TWIN_FIRST && twin != KNN_NO_ROW &&
-      knn_groups_allow(problem, row, twin))
-    knn_nearest_offer(&nearest, knn_measure(&refiner->probe, knn_row(&problem->s, twin)), twin);
+  knn_measure_twin(&refiner->probe, problem, row, &nearest);
   return knn_nearest_finish(&nearest);
 }
 

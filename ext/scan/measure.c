@@ -63,6 +63,14 @@ double knn_measure(const knn_probe *probe, const void *row) {
   return distance < 0 ? 0 : distance > 2 ? 2 : distance;
 }
 
+void knn_measure_twin(const knn_probe *probe, const knn_problem *problem, size_t r,
+                      knn_nearest *nearest) {
+  uint32_t twin = nearest->twin;
+  if (problem->options.twin_rule == KNN_TWIN_FIRST && twin != KNN_NO_ROW &&
+      knn_groups_allow(problem, r, twin))
+    knn_nearest_offer(nearest, knn_measure(probe, knn_row(&problem->s, twin)), twin);
+}
+
 void knn_probe_free(knn_probe *probe) {
   knn_free(probe->values);
   probe->values = NULL;

@@ -5,6 +5,7 @@
 #ifndef KNN_SCAN_MEASURE_H
 #define KNN_SCAN_MEASURE_H
 
+#include "base/nearest.h"
 #include "kernel/kernel.h"
 
 /* One vector, made ready to be measured against many rows. */
@@ -24,6 +25,11 @@ bool knn_probe_init(knn_context *ctx, knn_probe *probe, const knn_kernel *kernel
 void knn_probe_set(knn_probe *probe, knn_type type, const void *vector);
 
 double knn_measure(const knn_probe *probe, const void *row);
+
+/* Offers row `r`, which the probe is set to, its twin if that may be a neighbour. Searches leave
+ * the twin out otherwise, so that copies of a row cannot crowd it out. */
+void knn_measure_twin(const knn_probe *probe, const knn_problem *problem, size_t r,
+                      knn_nearest *nearest);
 
 void knn_probe_free(knn_probe *probe);
 

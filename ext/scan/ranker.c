@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 bool knn_targets_set(knn_context *ctx, knn_targets *targets, const knn_coder *coder,
-                     const knn_codes *codes, knn_span rows, bool by_product) {
+                     const knn_codes *codes, knn_span rows, bool scores_alone) {
   size_t padded = targets->padded = knn_round_up(rows.count, KNN_PANEL_ROWS);
   if (!knn_reserve(ctx, &targets->weights, &targets->weights_capacity, padded, sizeof(float)) ||
       !knn_reserve(ctx, &targets->offsets, &targets->offsets_capacity, padded, sizeof(float)) ||
@@ -13,8 +13,9 @@ bool knn_targets_set(knn_context *ctx, knn_targets *targets, const knn_coder *co
     return false;
   for (size_t i = 0; i < padded; i++) {
     const knn_panel_terms *terms = &targets->panels.terms[i / KNN_PANEL_ROWS];
-    targets->weights[i] = -2 * terms->scale[i % KNN_PANEL_ROWS];
-    targets->offsets[i] = by_product ? 0 : terms->norm[i % KNN_PANEL_ROWS];
+    targets->weights[i] =
+        (coder->form < KNN_FORM_ABSOLUTE ? -2.0F : 1.0F) * terms->scale[i % KNN_PANEL_ROWS];
+    targets->offsets[i] = scores_alone ? 0 : terms->norm[i % KNN_PANEL_ROWS];
     if (i >= rows.count) targets->offsets[i] = INFINITY;
   }
   return true;

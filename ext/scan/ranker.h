@@ -1,5 +1,4 @@
-/* Ranks a set of targets by their estimated distance from each of many rows. Nothing here is
- * proven: it only guides where to look. For the two forms that multiply codes. */
+/* Ranks a set of targets by their estimated distance from each of many rows. */
 #ifndef KNN_SCAN_RANKER_H
 #define KNN_SCAN_RANKER_H
 
@@ -13,15 +12,16 @@ typedef struct knn_targets {
   size_t weights_capacity, offsets_capacity;
 } knn_targets;
 
-/* Targets rank by Euclidean distance, taking their `norm` for a squared length, or `by_product`. */
+/* Targets rank by Euclidean distance, taking their `norm` for a squared length, or by their
+ * scores alone. */
 bool knn_targets_set(knn_context *ctx, knn_targets *targets, const knn_coder *coder,
-                     const knn_codes *codes, knn_span rows, bool by_product);
+                     const knn_codes *codes, knn_span rows, bool scores_alone);
 
 void knn_targets_free(knn_targets *targets);
 
 /* One worker's. All zero is empty. */
 typedef struct knn_ranker {
-  knn_tile tile;
+  _Alignas(KNN_LINE) knn_tile tile;
   knn_gathered gathered;
   float *keys;
   uint32_t *numbers; /* room for a number for each target */

@@ -7,7 +7,7 @@
 #include "scan/scan.h"
 
 typedef struct knn_cells_worker {
-  _Alignas(KNN_LINE) knn_ranker ranker;
+  knn_ranker ranker;
   knn_targets targets; /* for ranking a cell's members */
 } knn_cells_worker;
 

@@ -72,7 +72,7 @@ static double list_useful(const census *work, size_t suspects, uint32_t *order, 
 }
 
 bool knn_useful_rows(knn_context *ctx, const knn_problem *problem, const knn_terms *terms,
-                     knn_span *useful) {
+                     bool symmetric, knn_span *useful) {
   size_t count = problem->s.count;
   size_t allowed = knn_list_limit(problem) + 1;
   *useful = (knn_span){NULL, 0, count};
@@ -83,7 +83,7 @@ bool knn_useful_rows(knn_context *ctx, const knn_problem *problem, const knn_ter
   if (order) {
     size_t kept = 0;
     double wasted = MEASURED_PAIR_COST * list_useful(&work, suspects, order, &kept);
-    double symmetry = problem->same && terms ? 0.5 * (double)count * (double)count : 0;
+    double symmetry = symmetric ? 0.5 * (double)count * (double)count : 0;
     if (wasted > symmetry && knn_ok(ctx))
       *useful = (knn_span){order, 0, kept};
     else

@@ -7,9 +7,9 @@
 #include "kernel/kernel.h"
 
 /* Sets `useful` to the rows of S that are worth meeting, ascending. It has no `order` if that is
- * all of them; otherwise the caller frees the `order`. A scan passes its rows' `terms`, which are
- * quicker to hash, and in a self-join keeps all rows if symmetry is worth more. */
+ * all of them; otherwise the caller frees the `order`. The rows' `terms`, if there are any yet,
+ * are quicker to hash. A `symmetric` search keeps all rows if its symmetry is worth more. */
 bool knn_useful_rows(knn_context *ctx, const knn_problem *problem, const knn_terms *terms,
-                     knn_span *useful);
+                     bool symmetric, knn_span *useful);
 
 #endif

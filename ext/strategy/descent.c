@@ -18,8 +18,6 @@
 #define BUILD_COST 150.0
 #define STEP_COST 12.0
 #define MEASURE_COST 25.0
-#define SCANNED_NEIGHBOUR_COST 250.0
-#define SCANNED_ROW_COST 60.0
 
 typedef struct descent {
   knn_plan plan;
@@ -122,10 +120,7 @@ static size_t solve(search *state, size_t row, knn_neighbour *items) {
   start_search(state, row);
   uint32_t twin = knn_twin_of(problem, row);
   state->nearest = knn_nearest_start(&problem->options, twin, items, knn_list_limit(problem));
-  if (problem->options.twin_rule == KNN_TWIN_FIRST && twin != KNN_NO_ROW &&
-      knn_groups_allow(problem, row, twin))
-    knn_nearest_offer(&state->nearest, knn_measure(&state->probe, knn_row(&problem->s, twin)),
-                      twin);
+  knn_measure_twin(&state->probe, problem, row, &state->nearest);
   tighten(state);
   descend(state, state->plan->tree.depth - 1, 0);
   return knn_nearest_finish(&state->nearest);
@@ -223,29 +218,22 @@ static bool build(descent *plan, const knn_kernel *kernel) {
   const knn_problem *problem = plan->problem;
   knn_span useful = {0};
   if (knn_coder_fit(plan->ctx, &plan->coder, kernel, problem->options.metric, &problem->s) &&
-      knn_useful_rows(plan->ctx, problem, NULL, &useful))
+      knn_useful_rows(plan->ctx, problem, NULL, false, &useful))
     knn_box_tree_build(plan->ctx, &plan->tree, &plan->coder, &problem->s, useful);
   knn_free((uint32_t *)useful.order);
   return knn_ok(plan->ctx);
 }
 
-knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t memory, double pairs,
-                          knn_stats *stats) {
+knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t memory,
+                          const knn_kernel *kernel, double rival, knn_stats *stats) {
   knn_metric metric = problem->options.metric;
   size_t dimensions = problem->s.shape.dimensions;
   size_t tree_bytes = problem->s.count * knn_box_tree_row_bytes(dimensions);
   if (metric == KNN_DOT || metric == KNN_HAMMING || dimensions > KNN_TREE_DIMENSIONS ||
       problem->s.count < FEWEST_ROWS || tree_bytes > memory)
     return NULL;
-  const knn_kernel *kernel = knn_kernel_pick(ctx, problem->options.kernel, 0);
-  if (!kernel) return NULL;
-  double r = (double)problem->r.count;
-  double s = (double)problem->s.count;
-  double kept = isfinite(problem->options.radius) ? 1 : (double)knn_list_limit(problem);
-  double scanning = pairs * knn_kernel_pair_cost(kernel, dimensions) + s * SCANNED_ROW_COST +
-                    r * kept * SCANNED_NEIGHBOUR_COST;
-  double building = s * (BUILD_COST + 4 * (double)dimensions);
-  if (building > scanning * (dimensions <= KNN_FEW_DIMENSIONS ? 0.5 : 0.05)) return NULL;
+  double building = (double)problem->s.count * (BUILD_COST + 4 * (double)dimensions);
+  if (building > rival * (dimensions <= KNN_FEW_DIMENSIONS ? 0.5 : 0.05)) return NULL;
 
   descent *plan = knn_alloc(ctx, 1, sizeof *plan);
   if (!plan) return NULL;
@@ -257,7 +245,7 @@ knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t m
                     .stats = stats,
                     .batch_rows = FIRST_BATCH_ROWS,
                     .largest_batch = knn_divide_up(batch_bytes, list_bytes)};
-  if (!build(plan, kernel) || !trials_are_quick(plan, scanning / r)) {
+  if (!build(plan, kernel) || !trials_are_quick(plan, rival / (double)problem->r.count)) {
     close_plan(&plan->plan);
     return NULL;
   }

@@ -4,10 +4,11 @@
 #define KNN_STRATEGY_DESCENT_H
 
 #include "base/plan.h"
+#include "kernel/kernel.h"
 
-/* A plan, if trial searches show that it would take less time than a scan of so many `pairs`.
+/* A plan, if trial searches show that it would take under `rival` nanoseconds on one thread.
  * Otherwise NULL, with no error. */
-knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t memory, double pairs,
-                          knn_stats *stats);
+knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t memory,
+                          const knn_kernel *kernel, double rival, knn_stats *stats);
 
 #endif

@@ -2,16 +2,13 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "strategy/bnlj.h"
+
 #include "strategy/copies.h"
-#include "strategy/descent.h"
 #include "strategy/seeding.h"
+#include "strategy/shortcut.h"
 
 #define FIRST_BATCH_ROWS ((size_t)512) /* for each thread */
 #define LAST_BATCH_ROWS ((size_t)4096)
-
-/* With fewer rows in R than this, coding S costs more than it saves. */
-#define FEWEST_ROWS_TO_CODE 4
 
 #define GROUP_TRIALS 2048
 
@@ -45,7 +42,8 @@ bool knn_exact_start(knn_exact *exact, knn_scan *scan) {
   *exact = (knn_exact){.scan = scan,
                        .window_rows = knn_scan_window_limit(scan),
                        .batch_rows = FIRST_BATCH_ROWS * (size_t)scan->ctx->threads};
-  if (!knn_useful_rows(scan->ctx, problem, scan->s_full.terms, &exact->useful)) return false;
+  if (!knn_useful_rows(scan->ctx, problem, scan->s_full.terms, problem->same, &exact->useful))
+    return false;
   exact->order = (uint32_t *)exact->useful.order;
   exact->symmetric = problem->same && !exact->order && problem->r.count <= exact->window_rows;
   if (by_group(problem)) {
@@ -172,13 +170,9 @@ static void close_plan(knn_plan *plan) {
 
 knn_plan *knn_exact_open(knn_context *ctx, const knn_problem *problem, size_t memory,
                          knn_stats *stats) {
-  bool most_are_kept = knn_list_limit(problem) > problem->s.count / 2 &&
-                       !isfinite(problem->options.radius) && !by_group(problem);
-  if (problem->r.count < FEWEST_ROWS_TO_CODE || most_are_kept)
-    return knn_bnlj_open(ctx, problem, memory, stats);
   double pairs = knn_exact_pairs(problem);
-  knn_plan *descent = knn_descent_try(ctx, problem, memory, pairs, stats);
-  if (descent || !knn_ok(ctx)) return descent;
+  knn_plan *shortcut = knn_shortcut_open(ctx, problem, memory, pairs, stats);
+  if (shortcut || !knn_ok(ctx)) return shortcut;
   exact_plan *state = knn_alloc(ctx, 1, sizeof *state);
   if (!state) return NULL;
   state->plan = (knn_plan){next_batch, close_plan};

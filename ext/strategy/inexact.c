@@ -1,7 +1,7 @@
 #include "strategy/inexact.h"
 
 #include "base/memory.h"
-#include "strategy/descent.h"
+#include "strategy/shortcut.h"
 
 /* On a large S, `approx` costs about as much as scanning this many pairs for each row of R. */
 #define APPROX_PAIRS_PER_ROW 50000.0
@@ -122,9 +122,9 @@ knn_plan *knn_inexact_open(knn_context *ctx, const knn_problem *problem, size_t 
     double rival = calls->meets_only_near
                        ? fmin(pairs, APPROX_PAIRS_PER_ROW * (double)problem->r.count)
                        : pairs;
-    knn_plan *descent = knn_descent_try(ctx, problem, memory, rival, stats);
-    if (descent) stats->strategy = KNN_EXACT;
-    if (descent || !knn_ok(ctx)) return descent;
+    knn_plan *shortcut = knn_shortcut_open(ctx, problem, memory, rival, stats);
+    if (shortcut) stats->strategy = KNN_EXACT;
+    if (shortcut || !knn_ok(ctx)) return shortcut;
   }
   knn_inexact *inexact = knn_alloc(ctx, 1, calls->state_bytes);
   if (!inexact) return NULL;

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from benchlib.datasets import Vectors
 from benchlib.joins import Join, workload
 from benchlib.timing import THREADS, best_time
@@ -45,7 +46,7 @@ def faiss_flat(name: str) -> dict[str, Any]:
         index.search(join.for_peer(queries), join.peer_k)
 
     # A part of S is enough to compare block sizes.
-    index.add(s[: max(8192, 2**21 // s.shape[1])])
+    index.add(s[: np.clip(2**21 // s.shape[1], 8192, 24576)])
     trial = join.queries[:FAISS_QUERIES]
     block = min(BLOCKS, key=lambda b: best_time(partial(search, b, trial), runs=2))
     index.add(s[index.ntotal :])

@@ -1,0 +1,207 @@
+#include "strategy/ranked.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "scan/ranker.h"
+#include "strategy/copies.h"
+
+#define MOST_ROWS ((size_t)32768)
+#define MOST_CODE_BYTES ((size_t)16 << 20)
+#define BATCH_BYTES ((size_t)4 << 20)
+
+#define MEASURED_PER_POLL ((size_t)256)
+
+/* Rough costs, in nanoseconds. */
+#define KEY_COST 0.04
+#define NEIGHBOUR_COST 40.0
+
+typedef struct ranked {
+  knn_plan plan;
+  knn_context *ctx;
+  const knn_problem *problem;
+  knn_stats *stats;
+  knn_coder coder;
+  knn_codes s_codes, r_codes;
+  knn_span useful;
+  knn_targets targets;
+  knn_terms lenient; /* the largest error and norm in S */
+  knn_ranker *rankers;
+  size_t ranker_count;
+  _Atomic size_t next_row; /* in the batch */
+  size_t batch_rows;
+  double row_time;
+  knn_batch *batch;
+} ranked;
+
+typedef struct task {
+  const ranked *plan;
+  int worker;
+  const knn_codes *codes;
+  size_t first; /* in R */
+  knn_probe probe;
+} task;
+
+/* The largest estimated key that a pair within reach can have: the sift's test, turned round. */
+static float key_limit(knn_form form, float reach, const knn_terms *x, const knn_terms *y) {
+  if (form == KNN_FORM_INNER) return 2 * (reach + x->norm * y->error + y->norm * x->error);
+  reach += x->error + y->error;
+  return form == KNN_FORM_EUCLIDEAN ? reach * reach - x->norm : reach;
+}
+
+/* Measures the targets whose keys lie above `low` and up to `high`, unless they are out of reach.
+ */
+static void measure_between(const task *work, const knn_terms *terms, const float *keys,
+                            uint32_t *numbers, float low, float high, knn_nearest *nearest) {
+  const ranked *plan = work->plan;
+  const knn_coder *coder = &plan->coder;
+  float reach = knn_coder_key(coder, nearest->reach);
+  high = fminf(high, key_limit(coder->form, reach, terms, &plan->lenient));
+  if (high <= low) return;
+  size_t count = coder->kernel->between(keys, plan->targets.padded, low, high, numbers);
+  for (size_t i = 0; i < count && numbers[i] < plan->useful.count; i++) {
+    if (i % MEASURED_PER_POLL == MEASURED_PER_POLL - 1) {
+      if (!knn_poll(plan->ctx, work->worker)) return;
+      reach = knn_coder_key(coder, nearest->reach);
+    }
+    uint32_t position = knn_span_row(plan->useful, numbers[i]);
+    const knn_terms *other = knn_codes_terms(&plan->s_codes, position);
+    if (position == nearest->twin || keys[numbers[i]] > key_limit(coder->form, reach, terms, other))
+      continue;
+    knn_nearest_offer(nearest, knn_measure(&work->probe, knn_row(&plan->problem->s, position)),
+                      position);
+  }
+}
+
+static void solve_row(void *argument, size_t i, float *keys, uint32_t *numbers) {
+  task *work = argument;
+  const ranked *plan = work->plan;
+  const knn_problem *problem = plan->problem;
+  size_t row = work->first + i;
+  size_t list = row - plan->batch->first;
+  knn_probe_set(&work->probe, problem->r.shape.type, knn_row(&problem->r, row));
+  knn_nearest nearest =
+      knn_nearest_start(&problem->options, knn_twin_of(problem, row),
+                        knn_batch_list(plan->batch, list), knn_list_limit(problem));
+  knn_measure_twin(&work->probe, problem, row, &nearest);
+  size_t wanted = knn_min(nearest.limit + (nearest.twin != KNN_NO_ROW), plan->useful.count);
+  float likely = plan->coder.kernel->limit_for(keys, plan->targets.padded, wanted);
+  const knn_terms *terms = knn_codes_terms(work->codes, row);
+  measure_between(work, terms, keys, numbers, -INFINITY, likely, &nearest);
+  measure_between(work, terms, keys, numbers, likely, INFINITY, &nearest);
+  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(&nearest);
+}
+
+/* Memory may hold fewer rankers than there are threads, so a task is a ranker. */
+static void solve_rows(void *argument, size_t item, int worker) {
+  ranked *plan = argument;
+  const knn_coder *coder = &plan->coder;
+  const knn_batch *batch = plan->batch;
+  task work = {.plan = plan,
+               .worker = worker,
+               .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
+  knn_probe_init(plan->ctx, &work.probe, coder->kernel, coder->metric, coder->shape);
+  for (size_t offset; knn_ok(plan->ctx) &&
+                      (offset = atomic_fetch_add(&plan->next_row, KNN_TILE_ROWS)) < batch->count;) {
+    work.first = batch->first + offset;
+    knn_span rows = {NULL, work.first, knn_min(KNN_TILE_ROWS, batch->count - offset)};
+    knn_rank(plan->ctx, worker, &plan->rankers[item], coder, &plan->targets, work.codes, rows,
+             solve_row, &work);
+    knn_progress_advance(&plan->ctx->progress, rows.count * plan->problem->s.count);
+  }
+  knn_probe_free(&work.probe);
+}
+
+static bool next_batch(knn_plan *base, size_t first, knn_batch *batch) {
+  ranked *plan = (ranked *)base;
+  const knn_problem *problem = plan->problem;
+  size_t count = knn_min(plan->batch_rows, problem->r.count - first);
+  plan->batch = batch;
+  plan->next_row = 0;
+  plan->stats->pairs += count * plan->useful.count;
+  return knn_batch_reset(plan->ctx, batch, first, count, knn_list_limit(problem), NULL) &&
+         (problem->same || knn_codes_make(plan->ctx, &plan->coder, &(knn_basis){0}, &problem->r,
+                                          first, count, &plan->r_codes, NULL)) &&
+         knn_parallel(plan->ctx, knn_min(plan->ranker_count, knn_divide_up(count, KNN_TILE_ROWS)),
+                      plan->row_time * (double)count, solve_rows, plan);
+}
+
+static void close_plan(knn_plan *base) {
+  ranked *plan = (ranked *)base;
+  for (size_t i = 0; plan->rankers && i < plan->ranker_count; i++)
+    knn_ranker_free(&plan->rankers[i]);
+  knn_free(plan->rankers);
+  knn_targets_free(&plan->targets);
+  knn_free((uint32_t *)plan->useful.order);
+  knn_codes_free(&plan->s_codes);
+  knn_codes_free(&plan->r_codes);
+  knn_coder_free(&plan->coder);
+  knn_free(plan);
+}
+
+static size_t code_bytes(const knn_problem *problem) {
+  return knn_code_bytes(problem->s.shape);
+}
+
+static size_t key_bytes(const knn_problem *problem) {
+  return KNN_TILE_ROWS * problem->s.count * sizeof(float);
+}
+
+size_t knn_ranked_bytes(const knn_problem *problem) {
+  return 2 * problem->s.count * (code_bytes(problem) + KNN_LINE) + key_bytes(problem);
+}
+
+double knn_ranked_time(const knn_problem *problem, const knn_kernel *kernel) {
+  size_t count = problem->s.count;
+  /* A radius gives a scan a reach from the start, and groups let it skip pairs. */
+  if (count > MOST_ROWS || count * code_bytes(problem) > MOST_CODE_BYTES ||
+      problem->options.group_rule != KNN_GROUP_ANY || isfinite(problem->options.radius))
+    return INFINITY;
+  double pair = knn_kernel_pair_cost(kernel, code_bytes(problem)) + KEY_COST;
+  return (double)problem->r.count *
+         ((double)count * pair + (double)knn_list_limit(problem) * NEIGHBOUR_COST);
+}
+
+static bool prepare(ranked *plan, const knn_kernel *kernel) {
+  knn_context *ctx = plan->ctx;
+  const knn_problem *problem = plan->problem;
+  const knn_rows *s = &problem->s;
+  if (!knn_coder_fit(ctx, &plan->coder, kernel, problem->options.metric, s) ||
+      !knn_codes_make(ctx, &plan->coder, &(knn_basis){0}, s, 0, s->count, &plan->s_codes, NULL) ||
+      !knn_useful_rows(ctx, problem, plan->s_codes.terms, false, &plan->useful))
+    return false;
+  for (size_t i = 0; i < s->count; i++) {
+    plan->lenient.error = fmaxf(plan->lenient.error, plan->s_codes.terms[i].error);
+    plan->lenient.norm = fmaxf(plan->lenient.norm, plan->s_codes.terms[i].norm);
+  }
+  return knn_targets_set(ctx, &plan->targets, &plan->coder, &plan->s_codes, plan->useful,
+                         plan->coder.form != KNN_FORM_EUCLIDEAN);
+}
+
+knn_plan *knn_ranked_open(knn_context *ctx, const knn_problem *problem, size_t memory,
+                          knn_stats *stats) {
+  uint64_t pairs = (uint64_t)problem->r.count * problem->s.count;
+  const knn_kernel *kernel =
+      knn_kernel_pick(ctx, problem->options.kernel, (double)pairs * (double)code_bytes(problem));
+  ranked *plan = kernel ? knn_alloc(ctx, 1, sizeof *plan) : NULL;
+  if (!plan) return NULL;
+  size_t row_bytes = (knn_list_limit(problem) + 3) * sizeof(knn_neighbour) + code_bytes(problem);
+  size_t rankers =
+      knn_min((size_t)ctx->threads,
+              knn_left(memory / 2, knn_ranked_bytes(problem)) / key_bytes(problem) + 1);
+  size_t busy = 8 * KNN_TILE_ROWS * rankers * row_bytes;
+  *plan = (ranked){.plan = {next_batch, close_plan},
+                   .ctx = ctx,
+                   .problem = problem,
+                   .stats = stats,
+                   .rankers = knn_alloc(ctx, rankers, sizeof(knn_ranker)),
+                   .ranker_count = rankers,
+                   .batch_rows = knn_min(knn_max(BATCH_BYTES, busy), memory / 2) / row_bytes + 1,
+                   .row_time = knn_ranked_time(problem, kernel) / (double)problem->r.count};
+  stats->kernel = kernel->id;
+  knn_progress_expect(&ctx->progress, pairs);
+  if (plan->rankers && prepare(plan, kernel)) return &plan->plan;
+  close_plan(&plan->plan);
+  return NULL;
+}
