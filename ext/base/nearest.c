@@ -4,6 +4,7 @@
 
 /* Up to this length a list is kept sorted; a longer one is a heap with the worst on top. */
 #define SHORT_LIST 32
+#define MOST_BUCKETS ((size_t)1024)
 
 static bool comes_before(knn_neighbour a, knn_neighbour b, uint32_t twin) {
   if (a.distance != b.distance) return a.distance < b.distance;
@@ -20,15 +21,21 @@ static void sink(knn_neighbour *heap, size_t count, size_t hole, knn_neighbour i
   heap[hole] = item;
 }
 
-static void make_heap(knn_nearest *nearest) {
-  for (size_t i = nearest->count / 2; i-- > 0;)
-    sink(nearest->items, nearest->count, i, nearest->items[i], nearest->twin);
+static void make_heap(knn_neighbour *items, size_t count, uint32_t twin) {
+  for (size_t i = count / 2; i-- > 0;) sink(items, count, i, items[i], twin);
+}
+
+/* Puts `item` in order among those before `hole`. */
+static void slide_in(knn_neighbour *items, size_t hole, knn_neighbour item, uint32_t twin) {
+  for (; hole > 0 && comes_before(item, items[hole - 1], twin); hole--)
+    items[hole] = items[hole - 1];
+  items[hole] = item;
 }
 
 static void insert_long(knn_nearest *nearest, knn_neighbour item) {
   if (nearest->count < nearest->limit) {
     nearest->items[nearest->count++] = item;
-    if (nearest->count == nearest->limit) make_heap(nearest);
+    if (nearest->count == nearest->limit) make_heap(nearest->items, nearest->count, nearest->twin);
   } else if (comes_before(item, nearest->items[0], nearest->twin)) {
     sink(nearest->items, nearest->count, 0, item, nearest->twin);
   }
@@ -43,9 +50,7 @@ static void insert_short(knn_nearest *nearest, knn_neighbour item) {
   } else if (!comes_before(item, items[--hole], nearest->twin)) {
     return;
   }
-  for (; hole > 0 && comes_before(item, items[hole - 1], nearest->twin); hole--)
-    items[hole] = items[hole - 1];
-  items[hole] = item;
+  slide_in(items, hole, item, nearest->twin);
   if (nearest->count == nearest->limit) nearest->reach = items[nearest->count - 1].distance;
 }
 
@@ -65,15 +70,55 @@ void knn_nearest_insert(knn_nearest *nearest, double distance, uint32_t position
     insert_long(nearest, item);
 }
 
-size_t knn_nearest_finish(knn_nearest *nearest) {
-  if (nearest->limit <= SHORT_LIST) return nearest->count;
-  if (nearest->count < nearest->limit) make_heap(nearest);
-  for (size_t left = nearest->count; left-- > 1;) {
-    knn_neighbour last = nearest->items[left];
-    nearest->items[left] = nearest->items[0];
-    sink(nearest->items, left, 0, last, nearest->twin);
+static void sort_bucket(knn_neighbour *items, size_t count, uint32_t twin) {
+  if (count <= SHORT_LIST) {
+    for (size_t i = 1; i < count; i++) slide_in(items, i, items[i], twin);
+    return;
   }
-  return nearest->count;
+  make_heap(items, count, twin);
+  for (size_t left = count; left-- > 1;) {
+    knn_neighbour last = items[left];
+    items[left] = items[0];
+    sink(items, left, 0, last, twin);
+  }
+}
+
+/* Deals the items, in place, into equal stretches of distance; bucket b then ends at ends[b]. */
+static void deal(knn_neighbour *items, size_t count, size_t buckets, uint32_t *ends) {
+  double low = items[0].distance;
+  double high = low;
+  for (size_t i = 1; i < count; i++) {
+    low = items[i].distance < low ? items[i].distance : low;
+    high = items[i].distance > high ? items[i].distance : high;
+  }
+  double rate = ((double)buckets - 0.5) / (high - low + 0x1p-900);
+  uint32_t next[MOST_BUCKETS];
+  memset(ends, 0, buckets * sizeof *ends);
+  for (size_t i = 0; i < count; i++) ends[(int)((items[i].distance - low) * rate)]++;
+  for (size_t b = 0; b < buckets; b++) {
+    next[b] = b ? ends[b - 1] : 0;
+    ends[b] += next[b];
+  }
+  for (size_t b = 0; b < buckets; b++) {
+    while (next[b] < ends[b]) {
+      uint32_t from = next[b];
+      knn_neighbour item = items[from];
+      uint32_t place = next[(int)((item.distance - low) * rate)]++;
+      items[from] = items[place];
+      items[place] = item;
+    }
+  }
+}
+
+size_t knn_nearest_finish(knn_nearest *nearest) {
+  size_t count = nearest->count;
+  if (nearest->limit <= SHORT_LIST || !count) return count;
+  uint32_t ends[MOST_BUCKETS];
+  size_t buckets = knn_min(count, MOST_BUCKETS);
+  deal(nearest->items, count, buckets, ends);
+  for (size_t b = 0, first = 0; b < buckets; first = ends[b++])
+    sort_bucket(nearest->items + first, ends[b] - first, nearest->twin);
+  return count;
 }
 
 bool knn_batch_reset(knn_context *ctx, knn_batch *batch, size_t first, size_t count, size_t room,

@@ -33,7 +33,7 @@ static knn_kernel generic_kernel(knn_kernel_id id) {
                       .box_gaps = box_gaps,
                       .smallest = smallest,
                       .limit_for = limit_for,
-                      .between = between,
+                      .list_within = list_within,
                       .count_within = count_within,
                       .descend = descend,
                       .overlap = overlap,

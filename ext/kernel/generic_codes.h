@@ -10,6 +10,25 @@
 
 #define MATRIX_ROWS ((size_t)KERNEL_REGISTERS / 4)
 
+/* These two fold by halves, which the compiler turns into a few vector steps. */
+KERNEL_INLINE float largest_lane(floats all) {
+  UNROLLED for (size_t half = FLOAT_LANES / 2; half > 0; half /= 2) {
+    floats other;
+    UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) other[l] = all[l ^ half];
+    all = larger(all, other);
+  }
+  return all[0];
+}
+
+KERNEL_INLINE float lane_total(floats all) {
+  UNROLLED for (size_t half = FLOAT_LANES / 2; half > 0; half /= 2) {
+    floats other;
+    UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) other[l] = all[l ^ half];
+    all += other;
+  }
+  return all[0];
+}
+
 static KERNEL_TARGET void centre_row(const double *values, double before, const double *centre,
                                      double after, size_t count, float *out) {
   for (size_t i = 0; i < count; i++) out[i] = (float)((values[i] * before - centre[i]) * after);
@@ -20,8 +39,7 @@ static KERNEL_TARGET knn_terms quantise(const float *values, size_t count, int c
   floats largest = {0};
   for (size_t i = 0; i < count; i += FLOAT_LANES)
     largest = larger(largest, (floats)(*(const loose_ints *)(values + i) & INT32_MAX));
-  float top = 0;
-  for (size_t l = 0; l < FLOAT_LANES; l++) top = largest[l] > top ? largest[l] : top;
+  float top = largest_lane(largest);
   if (top < SMALLEST_CODED || top > LARGEST_CODED) {
     memset(codes, 0, count);
     return (knn_terms){.error = top > 1 ? INFINITY : 0};
@@ -45,11 +63,10 @@ static KERNEL_TARGET knn_terms quantise(const float *values, size_t count, int c
   knn_terms terms = {.scale = scale};
   int32_t length = 0;
   for (size_t l = 0; l < FLOAT_LANES; l++) {
-    terms.error += lost[l];
     terms.sum += sum[l];
     length += squares[l];
   }
-  terms.error = sqrtf(terms.error);
+  terms.error = sqrtf(lane_total(lost));
   terms.norm = (float)((double)scale * scale * length);
   return terms;
 }
@@ -65,9 +82,8 @@ static KERNEL_TARGET knn_terms clamp(const float *values, size_t count, int8_t *
     lost += (floats)((ints)(value - rounded) & INT32_MAX);
     sum += code;
   }
-  knn_terms terms = {.scale = 1};
+  knn_terms terms = {.scale = 1, .error = lane_total(lost)};
   for (size_t l = 0; l < FLOAT_LANES; l++) {
-    terms.error += lost[l];
     terms.sum += sum[l];
   }
   return terms;

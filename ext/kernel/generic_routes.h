@@ -40,12 +40,8 @@ KERNEL_INLINE float bisect(const float *keys, size_t count, size_t wanted) {
     lows = -larger(-lows, -some);
     highs = larger(highs, (floats)((ints)some | ((some == INFINITY) & INT32_MIN)));
   }
-  float low = INFINITY;
-  float high = -INFINITY;
-  for (size_t l = 0; l < FLOAT_LANES; l++) {
-    low = lows[l] < low ? lows[l] : low;
-    high = highs[l] > high ? highs[l] : high;
-  }
+  float low = -largest_lane(-lows);
+  float high = largest_lane(highs);
   if (wanted == 1) return low;
   for (int step = 0; step < HALVINGS; step++) {
     float middle = (low + high) / 2;
@@ -87,12 +83,11 @@ static KERNEL_TARGET float limit_for(const float *keys, size_t count, size_t wan
   return bisect(minima, buckets, wanted);
 }
 
-static KERNEL_TARGET size_t between(const float *keys, size_t count, float low, float high,
-                                    uint32_t *numbers) {
+static KERNEL_TARGET size_t list_within(const float *keys, size_t count, float limit,
+                                        uint32_t *numbers) {
   size_t found = 0;
   for (size_t i = 0; i < count; i += KNN_PANEL_ROWS)
-    for (uint64_t within = panel_within(keys + i, high) & ~panel_within(keys + i, low); within;
-         within &= within - 1)
+    for (uint64_t within = panel_within(keys + i, limit); within; within &= within - 1)
       numbers[found++] = (uint32_t)i + (uint32_t)__builtin_ctzll(within);
   return found;
 }

@@ -151,8 +151,8 @@ typedef struct knn_kernel {
   /* A limit that `wanted` keys lie within, and as a rule few more. */
   float (*limit_for)(const float *keys, size_t count, size_t wanted);
 
-  /* Writes the numbers of the keys above `low` and up to `high`, in order; returns their count. */
-  size_t (*between)(const float *keys, size_t count, float low, float high, uint32_t *numbers);
+  /* Writes the numbers of the keys within `limit`, in order, and returns their count. */
+  size_t (*list_within)(const float *keys, size_t count, float limit, uint32_t *numbers);
 
   /* The gaps from a point to KNN_FANOUT boxes, given dimension by dimension: squared for the
    * Euclidean form, else absolute. Returns a bit for each gap within `limit`. */

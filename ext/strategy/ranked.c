@@ -11,8 +11,6 @@
 #define MOST_CODE_BYTES ((size_t)16 << 20)
 #define BATCH_BYTES ((size_t)4 << 20)
 
-#define MEASURED_PER_POLL ((size_t)256)
-
 /* Rough costs, in nanoseconds. */
 #define KEY_COST 0.04
 #define NEIGHBOUR_COST 40.0
@@ -45,32 +43,59 @@ typedef struct task {
 
 /* The largest estimated key that a pair within reach can have: the sift's test, turned round. */
 static float key_limit(knn_form form, float reach, const knn_terms *x, const knn_terms *y) {
-  if (form == KNN_FORM_INNER) return 2 * (reach + x->norm * y->error + y->norm * x->error);
+  if (form == KNN_FORM_INNER) {
+    float error = x->norm * y->error + y->norm * x->error;
+    return error < INFINITY ? 2 * (reach + error) : error; /* the reach may be minus infinity */
+  }
   reach += x->error + y->error;
   return form == KNN_FORM_EUCLIDEAN ? reach * reach - x->norm : reach;
 }
 
-/* Measures the targets whose keys lie above `low` and up to `high`, unless they are out of reach.
- */
-static void measure_between(const task *work, const knn_terms *terms, const float *keys,
-                            uint32_t *numbers, float low, float high, knn_nearest *nearest) {
+/* The key that an estimated one stands for. */
+static float likely_key(knn_form form, float estimate, const knn_terms *x) {
+  if (form == KNN_FORM_EUCLIDEAN) return sqrtf(fmaxf(estimate + x->norm, 0));
+  return form == KNN_FORM_INNER ? estimate / 2 : estimate;
+}
+
+/* One row's search. */
+typedef struct ranking {
+  const knn_terms *terms;
+  const float *keys;
+  uint32_t *numbers; /* of the listed targets */
+  size_t count;
+  knn_nearest nearest;
+} ranking;
+
+static void list_targets(const ranked *plan, ranking *row, float limit) {
+  row->count =
+      plan->coder.kernel->list_within(row->keys, plan->targets.padded, limit, row->numbers);
+  while (row->count && row->numbers[row->count - 1] >= plan->useful.count) row->count--;
+}
+
+/* Measures the listed targets whose keys lie above `low` and up to `high`, if they are in reach. */
+static void measure_between(const task *work, ranking *row, float low, float high) {
   const ranked *plan = work->plan;
   const knn_coder *coder = &plan->coder;
-  float reach = knn_coder_key(coder, nearest->reach);
-  high = fminf(high, key_limit(coder->form, reach, terms, &plan->lenient));
-  if (high <= low) return;
-  size_t count = coder->kernel->between(keys, plan->targets.padded, low, high, numbers);
-  for (size_t i = 0; i < count && numbers[i] < plan->useful.count; i++) {
-    if (i % MEASURED_PER_POLL == MEASURED_PER_POLL - 1) {
-      if (!knn_poll(plan->ctx, work->worker)) return;
-      reach = knn_coder_key(coder, nearest->reach);
+  float reach = knn_coder_key(coder, row->nearest.reach);
+  for (size_t first = 0; first < row->count; first += 64) {
+    if (first && !knn_poll(plan->ctx, work->worker)) return;
+    uint64_t marks = 0;
+    for (size_t i = knn_min(first + 64, row->count); i-- > first;) {
+      float key = row->keys[row->numbers[i]];
+      const knn_terms *other =
+          knn_codes_terms(&plan->s_codes, knn_span_row(plan->useful, row->numbers[i]));
+      marks = 2 * marks + ((key > low) & (key <= high) &
+                           (key <= key_limit(coder->form, reach, row->terms, other)));
     }
-    uint32_t position = knn_span_row(plan->useful, numbers[i]);
-    const knn_terms *other = knn_codes_terms(&plan->s_codes, position);
-    if (position == nearest->twin || keys[numbers[i]] > key_limit(coder->form, reach, terms, other))
-      continue;
-    knn_nearest_offer(nearest, knn_measure(&work->probe, knn_row(&plan->problem->s, position)),
-                      position);
+    for (; marks; marks &= marks - 1) {
+      uint32_t position =
+          knn_span_row(plan->useful, row->numbers[first + (size_t)__builtin_ctzll(marks)]);
+      if (position != row->nearest.twin)
+        knn_nearest_offer(&row->nearest,
+                          knn_measure(&work->probe, knn_row(&plan->problem->s, position)),
+                          position);
+    }
+    reach = knn_coder_key(coder, row->nearest.reach);
   }
 }
 
@@ -78,19 +103,30 @@ static void solve_row(void *argument, size_t i, float *keys, uint32_t *numbers) 
   task *work = argument;
   const ranked *plan = work->plan;
   const knn_problem *problem = plan->problem;
-  size_t row = work->first + i;
-  size_t list = row - plan->batch->first;
-  knn_probe_set(&work->probe, problem->r.shape.type, knn_row(&problem->r, row));
-  knn_nearest nearest =
-      knn_nearest_start(&problem->options, knn_twin_of(problem, row),
-                        knn_batch_list(plan->batch, list), knn_list_limit(problem));
-  knn_measure_twin(&work->probe, problem, row, &nearest);
-  size_t wanted = knn_min(nearest.limit + (nearest.twin != KNN_NO_ROW), plan->useful.count);
-  float likely = plan->coder.kernel->limit_for(keys, plan->targets.padded, wanted);
-  const knn_terms *terms = knn_codes_terms(work->codes, row);
-  measure_between(work, terms, keys, numbers, -INFINITY, likely, &nearest);
-  measure_between(work, terms, keys, numbers, likely, INFINITY, &nearest);
-  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(&nearest);
+  const knn_coder *coder = &plan->coder;
+  size_t r = work->first + i;
+  size_t list = r - plan->batch->first;
+  ranking row = {knn_codes_terms(work->codes, r), keys, numbers, 0,
+                 knn_nearest_start(&problem->options, knn_twin_of(problem, r),
+                                   knn_batch_list(plan->batch, list), knn_list_limit(problem))};
+  knn_probe_set(&work->probe, problem->r.shape.type, knn_row(&problem->r, r));
+  knn_measure_twin(&work->probe, problem, r, &row.nearest);
+
+  /* One pass over the keys lists the likeliest and, nearly always, all else that matters. */
+  size_t wanted = knn_min(row.nearest.limit + (row.nearest.twin != KNN_NO_ROW), plan->useful.count);
+  float likely = coder->kernel->limit_for(keys, plan->targets.padded, wanted);
+  float guess = likely_key(coder->form, likely, row.terms) + row.terms->error / 2;
+  float listed = fmaxf(likely, key_limit(coder->form, guess, row.terms, &plan->lenient));
+  list_targets(plan, &row, listed);
+  measure_between(work, &row, -INFINITY, likely);
+  measure_between(work, &row, likely, listed);
+  float needed =
+      key_limit(coder->form, knn_coder_key(coder, row.nearest.reach), row.terms, &plan->lenient);
+  if (needed > listed) {
+    list_targets(plan, &row, needed);
+    measure_between(work, &row, listed, needed);
+  }
+  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(&row.nearest);
 }
 
 /* Memory may hold fewer rankers than there are threads, so a task is a ranker. */
