@@ -223,7 +223,7 @@ static bool same_lists(const knn_settings *a, const knn_settings *b) {
 static void report_stored(knn_job *job, const knn_graph *graph) {
   job->connection->latest =
       (knn_report){.engine = {.strategy = graph->settings.engine.strategy,
-                              .kernel = KNN_KERNEL_PORTABLE,
+                              .kernel = graph->settings.engine.kernel,
                               .recall = (double)graph->state.recall / KNN_RECALL_UNIT},
                    .threads = 1,
                    .r_rows = 1,
