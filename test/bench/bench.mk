@@ -8,7 +8,7 @@ BENCH_PYTHON := $(BENCH_VENV)/bin/python
 BENCH_MKL := $(KNNJOIN_BENCH_CACHE)/mkl_any_cpu.so
 BENCH_ARGS = $(SETS) $(if $(KERNEL),--kernel=$(KERNEL)) $(ARGS)
 
-.PHONY: bench bench-graph bench-search bench-approx bench-projection bench-deps
+.PHONY: bench bench-graph bench-search bench-approx bench-projection bench-metrics bench-deps
 
 bench: all bench-deps $(BENCH_MKL)
 	$(BENCH_PYTHON) test/bench/exact.py $(BENCH_ARGS)
@@ -28,6 +28,9 @@ bench-projection: all bench-deps
 
 bench-graph: all bench-deps
 	$(BENCH_PYTHON) test/bench/graph.py $(ARGS)
+
+bench-metrics: all bench-deps $(BENCH_MKL)
+	$(BENCH_PYTHON) test/bench/metrics.py $(ARGS)
 
 bench-deps: $(BENCH_VENV)/requirements.txt
 

@@ -30,6 +30,15 @@ def _scaled(join: Join, search: Callable[[Vectors], object], count: int) -> floa
     return seconds * len(join.queries) / len(queries)
 
 
+def use_block(block: tuple[int, int]) -> None:
+    """Make FAISS multiply blocks of this size, one of BLOCKS."""
+    import faiss
+
+    variables: Any = faiss.cvar
+    variables.distance_compute_blas_query_bs = block[0]
+    variables.distance_compute_blas_database_bs = block[1]
+
+
 def faiss_flat(name: str) -> dict[str, Any]:
     """FAISS's flat index at its best block size, not counting the time to fill it."""
     import faiss
@@ -38,11 +47,9 @@ def faiss_flat(name: str) -> dict[str, Any]:
     s = join.for_peer(join.data.s)
     kind = faiss.IndexFlatIP if join.metric == "cosine" else faiss.IndexFlatL2
     index = kind(s.shape[1])
-    variables: Any = faiss.cvar
 
     def search(block: tuple[int, int], queries: Vectors) -> None:
-        variables.distance_compute_blas_query_bs = block[0]
-        variables.distance_compute_blas_database_bs = block[1]
+        use_block(block)
         index.search(join.for_peer(queries), join.peer_k)
 
     # A part of S is enough to compare block sizes.

@@ -1,0 +1,44 @@
+"""The standard data sets as other kinds of vector, for us and for the peers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .datasets import Dataset, load, sample_rows
+
+TYPES = ("f32", "f16", "bf16", "i8", "u8")
+
+
+def _as_type(vectors: NDArray[Any], kind: str) -> NDArray[Any]:
+    """Whole numbers from 0 to 255, which every type holds, so distances agree."""
+    low, high = vectors.min(), vectors.max()
+    whole = np.rint((vectors - low) * (255 / (high - low)))
+    if kind == "bf16":
+        return (whole.view(np.uint32) >> 16).astype(np.uint16)
+    if kind == "i8":
+        return (whole - 128).astype(np.int8)
+    return whole.astype({"f32": np.float32, "f16": np.float16, "u8": np.uint8}[kind])
+
+
+def variant(name: str, kind: str = "") -> Dataset:
+    """`set` or `set:rows`, as it is, as one of TYPES, or as `bit`s."""
+    source, _, rows = name.partition(":")
+    data = load(source).subset(int(rows)) if rows else load(source)
+    if not kind:
+        return data
+    vectors: NDArray[Any]
+    if kind == "bit":
+        vectors = np.packbits(data.s > data.s.mean(axis=0), axis=1)
+    else:
+        vectors = _as_type(data.s, kind)
+    return Dataset(f"{data.name}-{kind}", vectors)
+
+
+def radius_for(data: Dataset, neighbours: int) -> float:
+    """A Euclidean radius that holds about so many other rows, on average."""
+    sample = data.s[sample_rows(len(data.s), 256)]
+    squares = np.vecdot(data.s, data.s) - 2 * sample @ data.s.T
+    squares += np.vecdot(sample, sample)[:, None]
+    place = len(sample) * (neighbours + 1)
+    return float(f"{np.sqrt(np.partition(squares.ravel(), place)[place]):.4g}")
