@@ -1,6 +1,7 @@
 #include "scan/block.h"
 
 #include "base/memory.h"
+#include "scan/priming.h"
 #include "scan/quartets.h"
 
 /* Pairs that pass the sift wait in a queue, so that what they need is fetched meanwhile. */
@@ -27,6 +28,7 @@ struct knn_scan_worker {
   knn_gathered gathered;
   pair_queue queue;
   knn_quartets quartets;
+  knn_primer primer;
 };
 
 knn_scan_worker *knn_block_worker(knn_scan *scan, int worker) {
@@ -204,6 +206,27 @@ static bool tile_is_barred(const knn_scan_worker *worker, size_t offset, uint64_
   return common_group(rows, (worker->held_seek ? problem->s : problem->r).groups) == barred;
 }
 
+static void meet_tiles(knn_scan_worker *worker, const knn_codes *streamed) {
+  knn_scan *scan = worker->scan;
+  size_t unpolled = 0;
+  uint64_t barred = barred_group(worker);
+  for (size_t offset = 0; offset < worker->meeting.streamed.count; offset += KNN_TILE_ROWS) {
+    if (barred == MIXED_GROUPS || !tile_is_barred(worker, offset, barred))
+      meet_tile(worker, streamed, offset);
+    unpolled += KNN_TILE_ROWS * streamed->stride;
+    if (unpolled < BYTES_PER_POLL) continue;
+    unpolled = 0;
+    if (!knn_poll(scan->ctx, worker->refiner.worker) || scan->lists.overflowed) break;
+  }
+}
+
+static void prime_panels(knn_scan_worker *worker) {
+  knn_scan *scan = worker->scan;
+  for (size_t i = 0; i < worker->panels.count && knn_poll(scan->ctx, worker->refiner.worker); i++)
+    knn_prime(scan, &worker->primer, &worker->meeting, i, &worker->panels, &worker->tile,
+              &worker->gathered);
+}
+
 void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
   knn_scan *scan = worker->scan;
   const knn_kernel *kernel = scan->coder.kernel;
@@ -231,16 +254,10 @@ void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
                                  ? knn_lists_reach(&scan->lists, knn_span_row(meeting->held, i))
                                  : -INFINITY;
   if (kernel->enter) kernel->enter();
-  size_t unpolled = 0;
-  uint64_t barred = barred_group(worker);
-  for (size_t offset = 0; offset < meeting->streamed.count; offset += KNN_TILE_ROWS) {
-    if (barred == MIXED_GROUPS || !tile_is_barred(worker, offset, barred))
-      meet_tile(worker, streamed, offset);
-    unpolled += KNN_TILE_ROWS * held->stride;
-    if (unpolled < BYTES_PER_POLL) continue;
-    unpolled = 0;
-    if (!knn_poll(scan->ctx, worker->refiner.worker) || scan->lists.overflowed) break;
-  }
+  if (meeting->flow == KNN_HELD_PRIME)
+    prime_panels(worker);
+  else
+    meet_tiles(worker, streamed);
   if (kernel->leave) kernel->leave();
   drain(worker);
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sort.h"
 #include "scan/bounds.h"
 
 #define SAMPLE_ROWS ((size_t)512)
@@ -22,6 +23,8 @@
 #define LENGTH_SHARE 0x1p-19F
 
 #define BYTE_RANGE 255
+#define NARROWING 1.25
+#define NARROWINGS 8
 
 static double unit_factor(const knn_probe *probe) {
   return probe->metric == KNN_COSINE ? 1 / sqrt(probe->squares) : 1;
@@ -89,6 +92,43 @@ static void fit_byte_range(knn_coder *coder, const knn_rows *rows, knn_probe *pr
   if (widest > 0) coder->gain = fmin(BYTE_RANGE / widest, LARGEST_GAIN);
 }
 
+/* What the sample loses to its codes, in the units of the distance. */
+static double sample_error(const knn_coder *coder, const knn_rows *rows, knn_probe *probe,
+                           knn_span sample, float *placed) {
+  double error = 0;
+  for (size_t i = 0; i < sample.count; i++) {
+    knn_probe_set(probe, rows->shape.type, knn_row(rows, knn_span_row(sample, i)));
+    error += knn_coder_encode(coder, probe, placed, (int8_t *)(placed + coder->padded)).error;
+  }
+  return error / coder->gain;
+}
+
+/* With long tails, finer steps gain more than the few values that they clamp lose. */
+static void narrow_byte_range(knn_context *ctx, knn_coder *coder, const knn_rows *rows,
+                              knn_probe *probe, knn_span sample) {
+  size_t dimensions = rows->shape.dimensions;
+  knn_coder mean = {.centre = knn_alloc(ctx, dimensions, sizeof(double))};
+  knn_coder trial = *coder;
+  trial.centre = knn_alloc(ctx, dimensions, sizeof(double));
+  float *placed = knn_alloc(ctx, coder->padded, sizeof(float) + 1);
+  if (knn_ok(ctx)) {
+    centre_on_mean(&mean, rows, probe, sample.order, sample.count);
+    double least = sample_error(coder, rows, probe, sample, placed);
+    for (int i = 0; i < NARROWINGS && (trial.gain *= NARROWING) < LARGEST_GAIN; i++) {
+      for (size_t j = 0; j < dimensions; j++)
+        trial.centre[j] = fmax(coder->centre[j], mean.centre[j] - BYTE_RANGE / trial.gain / 2);
+      double error = sample_error(&trial, rows, probe, sample, placed);
+      if (error >= least) break;
+      least = error;
+      coder->gain = trial.gain;
+      memcpy(coder->centre, trial.centre, dimensions * sizeof(double));
+    }
+  }
+  knn_free(mean.centre);
+  knn_free(trial.centre);
+  knn_free(placed);
+}
+
 static knn_form form_of(knn_metric metric) {
   switch (metric) {
   case KNN_DOT: return KNN_FORM_INNER;
@@ -119,7 +159,10 @@ bool knn_coder_fit(knn_context *ctx, knn_coder *coder, const knn_kernel *kernel,
     double typical = choose_sample(rows, &probe, sample, &count);
     if (metric != KNN_COSINE) coder->gain = fmin(ldexp(1, -ilogb(typical)), LARGEST_GAIN);
     if (coder->form == KNN_FORM_EUCLIDEAN) centre_on_mean(coder, rows, &probe, sample, count);
-    if (coder->form == KNN_FORM_ABSOLUTE) fit_byte_range(coder, rows, &probe, sample, count);
+    if (coder->form == KNN_FORM_ABSOLUTE) {
+      fit_byte_range(coder, rows, &probe, sample, count);
+      narrow_byte_range(ctx, coder, rows, &probe, (knn_span){sample, 0, count});
+    }
   }
   knn_probe_free(&probe);
   return knn_ok(ctx);

@@ -82,8 +82,12 @@ bool knn_lists_reset(knn_lists *lists, size_t first, size_t count, size_t spare)
                       0.1 * (double)(count * lists->list_bytes), clear_lists, lists);
 }
 
+void knn_lists_tighten(knn_lists *lists, size_t row, float key) {
+  set_reach(lists, row, fminf(knn_lists_reach(lists, row), key));
+}
+
 void knn_lists_restrict(knn_lists *lists, size_t row, double distance) {
-  set_reach(lists, row, fminf(knn_lists_reach(lists, row), knn_coder_key(lists->coder, distance)));
+  knn_lists_tighten(lists, row, knn_coder_key(lists->coder, distance));
 }
 
 /* Puts `upper` in the place of the largest. A short heap is kept fully sorted, without a branch. */

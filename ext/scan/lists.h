@@ -69,6 +69,9 @@ void knn_lists_forget(knn_lists *lists, size_t row);
 /* Tells a row that no neighbour farther than `distance` is wanted. Not during a scan. */
 void knn_lists_restrict(knn_lists *lists, size_t row, double distance);
 
+/* The same for a key. */
+void knn_lists_tighten(knn_lists *lists, size_t row, float key);
+
 /* Adds an eligible row of S, not the row's twin. */
 void knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,
                    knn_bounds bounds);

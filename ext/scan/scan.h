@@ -10,6 +10,7 @@
 /* Which side of a meeting is of R, and is looking for neighbours in the other. */
 typedef enum knn_flow {
   KNN_HELD_SEEK,
+  KNN_HELD_PRIME, /* only lowers their reaches, so the pairs must meet again; see priming.h */
   KNN_STREAMED_SEEK,
   KNN_BOTH_SEEK,     /* in a self-join, with both sides in the window */
   KNN_BOTH_SEEK_ONCE /* the same, for two spans of one order: a held row meets only later rows */

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-
+#include "scan/priming.h"
 #include "strategy/copies.h"
 #include "strategy/seeding.h"
 #include "strategy/shortcut.h"
@@ -63,6 +63,21 @@ static size_t run_end(knn_span seekers, const uint32_t *groups, size_t first) {
   return first + knn_count_below(rest, groups, next + (next == groups[knn_span_row(rest, 0)]));
 }
 
+/* Primes the meetings that lie within one group. */
+static bool prime_groups(knn_scan *scan, const knn_meeting *meetings, size_t count) {
+  const uint32_t *groups = scan->problem->r.groups;
+  knn_meeting *primings = knn_alloc(scan->ctx, count, sizeof *primings);
+  if (!primings) return false;
+  for (size_t i = 0; i < count; i++) {
+    knn_span held = meetings[i].held;
+    if (groups[knn_span_row(held, 0)] == groups[knn_span_row(held, held.count - 1)])
+      primings[i] = knn_priming_for(scan, &meetings[i]);
+  }
+  knn_scan_run(scan, primings, count);
+  knn_free(primings);
+  return knn_ok(scan->ctx);
+}
+
 /* Each run of the window's rows, sorted by group, meets the rows of S in the same groups. */
 static bool meet_by_group(knn_scan *scan, knn_span window, knn_span useful, bool symmetric) {
   const knn_problem *problem = scan->problem;
@@ -82,7 +97,7 @@ static bool meet_by_group(knn_scan *scan, knn_span window, knn_span useful, bool
                                       knn_span_part(useful, from, to - from),
                                       symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK};
   }
-  if (knn_ok(scan->ctx)) knn_scan_run(scan, meetings, count);
+  if (knn_ok(scan->ctx) && prime_groups(scan, meetings, count)) knn_scan_run(scan, meetings, count);
   knn_free(meetings);
   knn_free(sorted);
   return knn_ok(scan->ctx);
@@ -93,18 +108,34 @@ bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful) {
   return knn_scan_run(scan, &(knn_meeting){rows, useful, KNN_HELD_SEEK}, 1);
 }
 
+/* A group's rows are each other's neighbours, so they are best collected together. */
+static bool home_by_group(knn_scan *scan, size_t first, size_t count) {
+  scan->homes = knn_alloc(scan->ctx, count, sizeof *scan->homes);
+  if (scan->homes) memcpy(scan->homes, scan->problem->r.groups + first, count * sizeof(uint32_t));
+  return scan->homes;
+}
+
+static bool prime_window(const knn_exact *exact, size_t first, size_t count) {
+  if (exact->scan->problem->options.group_rule != KNN_GROUP_ANY) return true;
+  knn_meeting all = {{NULL, first, count}, exact->useful, KNN_HELD_SEEK};
+  knn_meeting priming = knn_priming_for(exact->scan, &all);
+  return knn_scan_run(exact->scan, &priming, 1);
+}
+
 static bool begin_window(knn_exact *exact, size_t first, size_t count) {
   knn_scan *scan = exact->scan;
   const knn_problem *problem = scan->problem;
   if (!knn_scan_begin(scan, first, count)) return false;
+  if (by_group(problem)) return home_by_group(scan, first, count);
   size_t useful = exact->useful.count;
   size_t cell_rows = knn_min(knn_max(SEEDING_CELL_ROWS, 64 * scan->lists.limit),
                              knn_min(useful / 16, 4 * SEEDING_CELL_ROWS));
-  if (!scan->lists.tracked || 4 * scan->lists.limit > cell_rows || by_group(problem) ||
+  if (!scan->lists.tracked || 4 * scan->lists.limit > cell_rows ||
       scan->coder.form >= KNN_FORM_ABSOLUTE)
-    return true;
+    return prime_window(exact, first, count);
   size_t cells = useful / cell_rows;
-  if (knn_cells_pairs(useful, cells) > SEEDING_SHARE * knn_exact_pairs(problem)) return true;
+  if (knn_cells_pairs(useful, cells) > SEEDING_SHARE * knn_exact_pairs(problem))
+    return prime_window(exact, first, count);
   return (exact->cells.count || knn_cells_build(&exact->cells, scan, exact->useful, cells)) &&
          knn_seed(scan, &exact->cells, exact->symmetric);
 }
