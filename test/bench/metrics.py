@@ -68,7 +68,9 @@ def hamming(name: str) -> Row:
 def l1(name: str) -> Row:
     peers = {"FAISS": peer("faiss_l1", K), "scikit-learn": peer("scikit_learn_l1", K)}
     queries = 4 * 10**9 // variant(name).s.size
-    return against_peers(name, "", self_join("metric=l1"), "sum(distance)", queries, peers)
+    return against_peers(
+        name, "", self_join("metric=l1"), "sum(distance)", queries, peers
+    )
 
 
 def radius(name: str) -> Row:
