@@ -11,7 +11,9 @@ TYPES = ("f32", "f16", "bf16", "i8", "u8")
 
 
 def _as_type(vectors: NDArray[Any], kind: str) -> NDArray[Any]:
-    """Whole numbers from 0 to 255, which every type holds, so distances agree."""
+    """Bits, or whole numbers to 255, which every type holds, so distances agree."""
+    if kind == "bit":
+        return np.packbits(vectors > vectors.mean(axis=0), axis=1)
     low, high = vectors.min(), vectors.max()
     whole = np.rint((vectors - low) * (255 / (high - low)))
     if kind == "bf16":
@@ -27,12 +29,7 @@ def variant(name: str, kind: str = "") -> Dataset:
     data = load(source).subset(int(rows)) if rows else load(source)
     if not kind:
         return data
-    vectors: NDArray[Any]
-    if kind == "bit":
-        vectors = np.packbits(data.s > data.s.mean(axis=0), axis=1)
-    else:
-        vectors = _as_type(data.s, kind)
-    return Dataset(f"{data.name}-{kind}", vectors)
+    return Dataset(f"{data.name}-{kind}", _as_type(data.s, kind))
 
 
 def radius_for(data: Dataset, neighbours: int) -> float:
