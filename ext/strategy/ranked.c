@@ -12,7 +12,8 @@
 #define BATCH_BYTES ((size_t)4 << 20)
 
 /* Rough costs, in nanoseconds. */
-#define KEY_COST 0.04
+#define ROW_COST 200.0
+#define KEY_COST 0.075
 #define NEIGHBOUR_COST 40.0
 
 typedef struct ranked {
@@ -196,7 +197,7 @@ double knn_ranked_time(const knn_problem *problem, const knn_kernel *kernel) {
     return INFINITY;
   double pair = knn_kernel_pair_cost(kernel, code_bytes(problem)) + KEY_COST;
   return (double)problem->r.count *
-         ((double)count * pair + (double)knn_list_limit(problem) * NEIGHBOUR_COST);
+         (ROW_COST + (double)count * pair + (double)knn_list_limit(problem) * NEIGHBOUR_COST);
 }
 
 static bool prepare(ranked *plan, const knn_kernel *kernel) {
