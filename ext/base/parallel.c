@@ -10,7 +10,7 @@
 #define NANOSECONDS_WORTH_A_THREAD 100e3
 #define WAIT_NANOSECONDS 5000000
 #define STACK_SIZE ((size_t)1 << 20)
-#define SPINS 2000
+#define SPINS 200000 /* longer than any lock is held, since yielding can cost a whole time slice */
 
 typedef struct loop {
   knn_context *ctx;

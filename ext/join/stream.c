@@ -1,29 +1,14 @@
 #include "join/stream.h"
 
-#include "base/memory.h"
-
-#define READ_AHEAD ((size_t)64 << 10)
-
 bool knn_stream_write(knn_context *ctx, knn_stream *stream, knn_list_view list) {
-  return knn_spool_append(ctx, &stream->spool, &list.count, sizeof list.count) &&
-         knn_spool_append(ctx, &stream->spool, list.items, list.count * sizeof *list.items);
+  return knn_spool_append(ctx, &stream->shelf.spool, &list.count, sizeof list.count) &&
+         knn_spool_append(ctx, &stream->shelf.spool, list.items, list.count * sizeof *list.items);
 }
 
 static const void *take(knn_context *ctx, knn_stream *stream, size_t size) {
-  uint64_t offset = stream->offset;
-  if (offset + size > stream->spool.size) return NULL;
-  if (offset < stream->ahead_offset || offset + size > stream->ahead_offset + stream->ahead_size) {
-    uint64_t left = stream->spool.size - offset;
-    size_t wanted = knn_max(size, left < READ_AHEAD ? (size_t)left : READ_AHEAD);
-    stream->ahead_size = 0;
-    if (!knn_reserve(ctx, &stream->ahead, &stream->ahead_capacity, wanted, 1) ||
-        !knn_spool_read(ctx, &stream->spool, offset, stream->ahead, wanted))
-      return NULL;
-    stream->ahead_offset = offset;
-    stream->ahead_size = wanted;
-  }
+  if (stream->offset + size > stream->shelf.spool.size) return NULL;
   stream->offset += size;
-  return stream->ahead + (offset - stream->ahead_offset);
+  return knn_shelf_view(ctx, &stream->shelf, stream->offset - size, size);
 }
 
 knn_list_view knn_stream_read(knn_context *ctx, knn_stream *stream) {
@@ -40,7 +25,6 @@ void knn_stream_replace(knn_context *ctx, knn_stream *stream, knn_stream *next) 
 }
 
 void knn_stream_free(knn_context *ctx, knn_stream *stream) {
-  knn_spool_free(ctx, &stream->spool);
-  knn_free(stream->ahead);
+  knn_shelf_free(ctx, &stream->shelf);
   *stream = (knn_stream){0};
 }

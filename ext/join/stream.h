@@ -4,14 +4,11 @@
 #define KNN_JOIN_STREAM_H
 
 #include "base/nearest.h"
-#include "base/spool.h"
+#include "base/shelf.h"
 
 /* All zero is empty. */
 typedef struct knn_stream {
-  knn_spool spool;
-  uint8_t *ahead; /* the spool's bytes from `ahead_offset` */
-  size_t ahead_size, ahead_capacity;
-  uint64_t ahead_offset;
+  knn_shelf shelf;
   uint64_t offset; /* of the next list to read; set it back to read again */
 } knn_stream;
 

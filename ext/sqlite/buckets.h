@@ -3,7 +3,7 @@
 #ifndef KNN_SQLITE_BUCKETS_H
 #define KNN_SQLITE_BUCKETS_H
 
-#include "sqlite/shelf.h"
+#include "base/shelf.h"
 
 typedef struct __attribute__((packed, aligned(4))) knn_entry {
   uint32_t key;

@@ -2,7 +2,7 @@
 #ifndef KNN_SQLITE_IDS_H
 #define KNN_SQLITE_IDS_H
 
-#include "sqlite/shelf.h"
+#include "base/shelf.h"
 #include "sqlite/value.h"
 
 /* Each form costs more than the one before, and a list takes the first that fits it. */

@@ -1,7 +1,7 @@
 /* A spool that is read in small pieces: in place while it is in memory, and through a window once
  * it is in a file, so that reading in order seldom reaches the file. */
-#ifndef KNN_SQLITE_SHELF_H
-#define KNN_SQLITE_SHELF_H
+#ifndef KNN_BASE_SHELF_H
+#define KNN_BASE_SHELF_H
 
 #include "base/spool.h"
 

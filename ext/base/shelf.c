@@ -1,15 +1,20 @@
-#include "sqlite/shelf.h"
+#include "base/shelf.h"
 
 #include "base/memory.h"
 
 /* Small enough that a read at random costs little more than the bytes that it wants. */
 #define WINDOW_SIZE ((size_t)2048)
 
+/* While reads run on from one window to the next, it doubles up to this. */
+#define LARGEST_WINDOW ((size_t)64 << 10)
+
 const void *knn_shelf_fetch(knn_context *ctx, knn_shelf *shelf, uint64_t offset, size_t size) {
   if (offset >= shelf->offset && offset + size <= shelf->offset + shelf->size)
     return shelf->window + (offset - shelf->offset);
   uint64_t rest = shelf->spool.size - offset;
-  size = knn_max(size, rest < WINDOW_SIZE ? (size_t)rest : WINDOW_SIZE);
+  bool runs_on = offset > shelf->offset && offset <= shelf->offset + shelf->size;
+size_t window = knn_max(runs_on ? knn_min(2 * shelf->size, LARGEST_WINDOW) : 0, WINDOW_SIZE);
+size = knn_max(size, rest < window ? (size_t)rest : window);
   shelf->size = 0;
   if (!knn_reserve(ctx, &shelf->window, &shelf->capacity, size, 1) ||
       !knn_spool_read(ctx, &shelf->spool, offset, shelf->window, size))
