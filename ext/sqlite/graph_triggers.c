@@ -67,7 +67,7 @@ static void survey_indexes(survey *table) {
                                             knn_job_text(job, list, NAME));
     while (knn_job_step(job, columns)) {
       size_t column = (size_t)sqlite3_column_int(columns, COLUMN);
-      if (column < table->count)
+      if (table->columns && column < table->count)
         table->columns[column].watched = true;
       else
         table->opaque = true;

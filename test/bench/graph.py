@@ -1,6 +1,5 @@
 """knn_graph: look-ups, building, refreshing, the cost to writers, and size."""
 
-import argparse
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,10 +11,11 @@ import apsw
 import numpy as np
 from benchlib import ours
 from benchlib.database import connect
-from benchlib.datasets import Dataset, MissingDataError, load, uniform
+from benchlib.datasets import Dataset, load, uniform
 from benchlib.joins import Join
+from benchlib.parts import run_parts
 from benchlib.paths import CACHE
-from benchlib.report import note, print_table
+from benchlib.report import print_table
 from benchlib.timing import best_time, timed
 
 Row = dict[str, object]
@@ -129,7 +129,8 @@ def bytes_of(db: apsw.Connection, table: str) -> int:
 
 
 def time_build(join: Join) -> Row:
-    joins, builds = [], []
+    joins: list[float] = []
+    builds: list[float] = []
     with scratch(join.data) as db:
         while len(builds) < RUNS and sum(builds) < 6:
             db.execute("DROP TABLE IF EXISTS g")
@@ -233,16 +234,7 @@ def inserts() -> None:
     print_table("Inserting, no syncs: time with a graph / time without", rows)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (lookups, builds, refreshes, inserts)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts, help=" ".join(parts))
-    for name in parser.parse_args().parts:
-        try:
-            parts[name]()
-        except MissingDataError as missing:
-            note(f"skipped {name}: {missing}")
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(
+        __doc__, {part.__name__: part for part in (lookups, builds, refreshes, inserts)}
+    )

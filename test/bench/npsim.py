@@ -1,6 +1,5 @@
 """NPsim: its speed, Li et al.'s experiments, and its accuracy on labelled data."""
 
-import argparse
 import re
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,9 +9,10 @@ from typing import Any
 import numpy as np
 from benchlib import ours
 from benchlib.database import connect
-from benchlib.datasets import Dataset, MissingDataError, load
+from benchlib.datasets import Dataset, load
 from benchlib.joins import Join, workload
-from benchlib.report import note, print_table
+from benchlib.parts import run_parts
+from benchlib.report import print_table
 from benchlib.timing import best_time
 from exact import faiss_seconds
 from numpy.typing import NDArray
@@ -206,15 +206,5 @@ PARTS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    for name in parser.parse_args().only:
-        try:
-            PARTS[name]()
-        except MissingDataError as error:
-            note(f"skipped {name}: {error}")
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS)
