@@ -28,6 +28,7 @@ static int graph_disconnect(sqlite3_vtab *vtab) {
                    graph->options,      graph->source_text, graph->state.table,
                    graph->state.vector, graph->state.group, graph->state.guard};
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) sqlite3_free(texts[i]);
+  sqlite3_free(vtab->zErrMsg); /* SQLite never collects that of xDestroy */
   knn_connection_release(graph->connection);
   sqlite3_free(graph);
   return SQLITE_OK;
