@@ -5,6 +5,7 @@
 /* Up to this length a list is kept sorted; a longer one is a heap with the worst on top. */
 #define SHORT_LIST 32
 #define MOST_BUCKETS ((size_t)1024)
+#define ITEMS_PER_POLL ((size_t)1024)
 
 static bool comes_before(knn_neighbour a, knn_neighbour b, uint32_t twin) {
   if (a.distance != b.distance) return a.distance < b.distance;
@@ -70,13 +71,15 @@ void knn_nearest_insert(knn_nearest *nearest, double distance, uint32_t position
     insert_long(nearest, item);
 }
 
-static void sort_bucket(knn_neighbour *items, size_t count, uint32_t twin) {
+static void sort_bucket(knn_context *ctx, int worker, knn_neighbour *items, size_t count,
+                        uint32_t twin) {
   if (count <= SHORT_LIST) {
     for (size_t i = 1; i < count; i++) slide_in(items, i, items[i], twin);
     return;
   }
+  if (!knn_poll(ctx, worker)) return;
   make_heap(items, count, twin);
-  for (size_t left = count; left-- > 1;) {
+  for (size_t left = count; left-- > 1 && (left % ITEMS_PER_POLL || knn_poll(ctx, worker));) {
     knn_neighbour last = items[left];
     items[left] = items[0];
     sink(items, left, 0, last, twin);
@@ -110,15 +113,15 @@ static void deal(knn_neighbour *items, size_t count, size_t buckets, uint32_t *e
   }
 }
 
-size_t knn_nearest_finish(knn_nearest *nearest) {
+size_t knn_nearest_finish(knn_context *ctx, int worker, knn_nearest *nearest) {
   size_t count = nearest->count;
   if (nearest->limit <= SHORT_LIST || !count) return count;
   uint32_t ends[MOST_BUCKETS];
   size_t buckets = knn_min(count, MOST_BUCKETS);
   deal(nearest->items, count, buckets, ends);
   for (size_t b = 0, first = 0; b < buckets; first = ends[b++])
-    sort_bucket(nearest->items + first, ends[b] - first, nearest->twin);
-  return count;
+    sort_bucket(ctx, worker, nearest->items + first, ends[b] - first, nearest->twin);
+  return knn_ok(ctx) ? count : 0;
 }
 
 bool knn_batch_reset(knn_context *ctx, knn_batch *batch, size_t first, size_t count, size_t room,

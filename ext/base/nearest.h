@@ -30,8 +30,9 @@ static inline void knn_nearest_offer(knn_nearest *nearest, double distance, uint
   if (distance <= nearest->reach) knn_nearest_insert(nearest, distance, position);
 }
 
-/* Sorts the items, nearest first, and returns their count. Offer nothing afterwards. */
-size_t knn_nearest_finish(knn_nearest *nearest);
+/* Sorts the items, nearest first, and returns their count, or 0 if the job fails meanwhile. Offer
+ * nothing afterwards. */
+size_t knn_nearest_finish(knn_context *ctx, int worker, knn_nearest *nearest);
 
 /* The lists of `count` consecutive rows of R. All zero is an empty batch. */
 typedef struct knn_batch {

@@ -31,6 +31,17 @@ static bool read_file(knn_context *ctx, void *file, uint64_t offset, uint8_t *by
   return knn_ok(ctx);
 }
 
+/* One list can be many megabytes, and the first touch of fresh memory is slow. */
+static bool copy_in(knn_context *ctx, uint8_t *to, const uint8_t *bytes, size_t size) {
+  size_t done = 0;
+  for (; size - done > PIECE_SIZE; done += PIECE_SIZE) {
+    if (!knn_poll(ctx, 0)) return false;
+    memcpy(to + done, bytes + done, PIECE_SIZE);
+  }
+  memcpy(to + done, bytes + done, size - done);
+  return true;
+}
+
 static bool set_capacity(knn_context *ctx, knn_spool *spool, size_t capacity) {
   uint8_t *buffer = knn_resize(ctx, spool->buffer, capacity, 1);
   if (!buffer) return false;
@@ -69,7 +80,7 @@ bool knn_spool_append(knn_context *ctx, knn_spool *spool, const void *bytes, siz
   if (spool->size - spool->filed + size > spool->capacity && !make_room(ctx, spool, size))
     return false;
   if (size <= spool->capacity) {
-    memcpy(spool->buffer + (spool->size - spool->filed), bytes, size);
+    if (!copy_in(ctx, spool->buffer + (spool->size - spool->filed), bytes, size)) return false;
   } else {
     if (!write_file(ctx, spool->file, spool->filed, bytes, size)) return false;
     spool->filed += size;

@@ -58,8 +58,8 @@ static bool merge(passes *run, knn_stream *from, knn_stream *to, uint32_t twin, 
   for (size_t i = 0; i < added.count; i++)
     knn_nearest_offer(&nearest, added.items[i].distance,
                       (uint32_t)(added.items[i].position + s_first));
-  return knn_stream_write(run->ctx, to,
-                          (knn_list_view){run->merged, (uint32_t)knn_nearest_finish(&nearest)});
+  uint32_t count = (uint32_t)knn_nearest_finish(run->ctx, 0, &nearest);
+  return knn_stream_write(run->ctx, to, (knn_list_view){run->merged, count});
 }
 
 /* Runs a plan to its end and closes it. Its rows past the seekers' are crossing's second slice,

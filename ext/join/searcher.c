@@ -14,7 +14,7 @@ static void search_npsim(knn_context *ctx, knn_searcher *searcher, const knn_row
   if (!searcher->npsim || !knn_npsim_finder_run(ctx, searcher->npsim, query->kernel, query->type,
                                                 query->vector, query->group, nearest))
     return;
-  knn_nearest_finish(nearest);
+  knn_nearest_finish(ctx, 0, nearest);
   for (size_t i = 0; i < nearest->count && (i % 256 != 255 || knn_poll(ctx, 0)); i++)
     similarities[i] = knn_npsim_finder_similarity(searcher->npsim, nearest->items[i].position);
 }
@@ -28,7 +28,7 @@ static void search_codes(knn_context *ctx, knn_searcher *searcher, const knn_row
   }
   if (searcher->finder && knn_finder_run(ctx, searcher->finder, memory, query->type, query->vector,
                                          query->group, nearest))
-    knn_nearest_finish(nearest);
+    knn_nearest_finish(ctx, 0, nearest);
 }
 
 /* A search of a snapshot that is in a file: every row is measured, a slice at a time. */
@@ -71,7 +71,7 @@ static void scan_filed(knn_context *ctx, filed_search *search, uint32_t group, k
                                 : knn_measure(&search->probe, knn_row(&rows, i)),
                           (uint32_t)(first + i));
   }
-  knn_nearest_finish(nearest);
+  knn_nearest_finish(ctx, 0, nearest);
   for (size_t i = 0; npsim && i < nearest->count; i++) {
     if (!knn_slices_load(ctx, &search->slices, 0, s, nearest->items[i].position, 1)) return;
     similarities[i] = knn_npsim_similarity(&search->placed, search->slices.vectors);

@@ -111,7 +111,8 @@ static size_t solve_row(npsim_plan *plan, int worker, knn_npsim_search *search, 
   else
     knn_npsim_search_run(plan->ctx, worker, search, problem->r.groups ? problem->r.groups[r] : 0,
                          &nearest);
-  if (knn_ok(plan->ctx)) plan->batch->lengths[i] = (uint32_t)knn_nearest_finish(&nearest);
+  if (knn_ok(plan->ctx))
+    plan->batch->lengths[i] = (uint32_t)knn_nearest_finish(plan->ctx, worker, &nearest);
   return group.count;
 }
 

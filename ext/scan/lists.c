@@ -139,7 +139,7 @@ static void cut_to_nearest(knn_lists *lists, knn_refiner *refiner, size_t row) {
   knn_neighbour *items = knn_alloc(lists->ctx, lists->limit, sizeof *items);
   if (!items) return;
   knn_nearest nearest = measure_list(lists, refiner, row, items, lists->limit);
-  keep_only(lists, row, items, knn_nearest_finish(&nearest));
+  keep_only(lists, row, items, knn_nearest_finish(lists->ctx, refiner->worker, &nearest));
   knn_free(items);
 }
 
@@ -165,6 +165,8 @@ static void make_room(knn_lists *lists, knn_refiner *refiner, size_t row) {
   size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
   atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
   if (count < list->capacity - list->capacity / 4) return;
+  /* Many lists can fill at the same moment, and either remedy may take milliseconds. */
+  if (!knn_poll(lists->ctx, refiner->worker)) return;
   if (list->capacity < useful_capacity(lists) && grow(lists, list)) return;
   if (count < list->capacity - list->capacity / 8) return;
   if (list->capacity >= needed_capacity(lists->limit))
@@ -211,7 +213,7 @@ size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_
   const knn_problem *problem = lists->problem;
   knn_nearest nearest = measure_list(lists, refiner, row, out, knn_lists_length_limit(lists, row));
   knn_measure_twin(&refiner->probe, problem, row, &nearest);
-  return knn_nearest_finish(&nearest);
+  return knn_nearest_finish(lists->ctx, refiner->worker, &nearest);
 }
 
 static void free_growth(knn_lists *lists, size_t end) {

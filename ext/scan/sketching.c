@@ -80,7 +80,7 @@ static double estimate_reach(const study *work, size_t trial, knn_probe *probe) 
   knn_probe_set(probe, KNN_F32, placed_row(work, trial));
   for (size_t i = 0; i < SAMPLE_ROWS; i++)
     knn_nearest_offer(&nearest, knn_measure(probe, placed_row(work, TRIAL_ROWS + i)), (uint32_t)i);
-  if (knn_nearest_finish(&nearest) < nearest.limit) return INFINITY;
+  if (knn_nearest_finish(work->ctx, 0, &nearest) < nearest.limit) return INFINITY;
   double near = items[TRIAL_RANK - 1].distance;
   double far = items[8 * TRIAL_RANK - 1].distance;
   double rank =

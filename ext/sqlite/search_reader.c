@@ -126,7 +126,7 @@ bool knn_search_read(knn_search_run *run, knn_source *source, sqlite3_value *poi
       knn_dataset_read(job, &run->corpus->dataset, source, &run->settings, source->shape.type,
                        &in.groups, take_row, &in)) {
     run->corpus->loaded = !in.streaming;
-    if (in.streaming) knn_nearest_finish(&run->answer);
+    if (in.streaming) knn_nearest_finish(&job->ctx, 0, &run->answer);
   }
   knn_groups_free(&job->ctx, &in.groups);
   knn_probe_free(&in.probe);

@@ -71,7 +71,7 @@ static void join_block(void *job, size_t block, int worker) {
   if (knn_ok(loop->ctx)) meet_all(loop, first, count, rows, lists, worker);
   for (size_t i = 0; i < count; i++) {
     if (knn_poll(loop->ctx, worker))
-      loop->batch->lengths[offset + i] = (uint32_t)knn_nearest_finish(&lists[i]);
+      loop->batch->lengths[offset + i] = (uint32_t)knn_nearest_finish(loop->ctx, worker, &lists[i]);
     knn_probe_free(&rows[i].probe);
     knn_npsim_point_free(&rows[i].point);
   }

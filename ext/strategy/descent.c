@@ -123,7 +123,7 @@ static size_t solve(search *state, size_t row, knn_neighbour *items) {
   knn_measure_twin(&state->probe, problem, row, &state->nearest);
   tighten(state);
   descend(state, state->plan->tree.depth - 1, 0);
-  return knn_nearest_finish(&state->nearest);
+  return knn_nearest_finish(state->plan->ctx, state->worker, &state->nearest);
 }
 
 static bool open_search(search *state, const descent *plan, int worker) {

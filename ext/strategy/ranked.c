@@ -127,7 +127,7 @@ static void solve_row(void *argument, size_t i, float *keys, uint32_t *numbers) 
     list_targets(plan, &row, needed);
     measure_between(work, &row, listed, needed);
   }
-  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(&row.nearest);
+  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(plan->ctx, work->worker, &row.nearest);
 }
 
 /* Memory may hold fewer rankers than there are threads, so a task is a ranker. */
