@@ -7,6 +7,7 @@
 
 #include "knnjoin.h"
 
+#include "base/parallel.h"
 #include "kernel/kernel.h"
 #include "sqlite/clusters_table.h"
 #include "sqlite/functions.h"
@@ -21,8 +22,20 @@ SQLITE_EXTENSION_INIT1
 
 #define OLDEST_SQLITE 3037000
 
+/* Connections on other threads may be reading the pointer, so it is not written needlessly. */
+static void adopt_routines(const sqlite3_api_routines *api) {
+  static knn_lock lock;
+  static const sqlite3_api_routines *adopted;
+  knn_lock_take(&lock);
+  if (api != adopted) {
+    SQLITE_EXTENSION_INIT2(api)
+    adopted = api;
+  }
+  knn_lock_release(&lock);
+}
+
 int sqlite3_knnjoin_init(sqlite3 *db, char **error, const sqlite3_api_routines *api) {
-  SQLITE_EXTENSION_INIT2(api)
+  adopt_routines(api);
   if (sqlite3_libversion_number() < OLDEST_SQLITE) {
     *error = sqlite3_mprintf("knnjoin needs SQLite 3.37 or later, not %s", sqlite3_libversion());
     return SQLITE_ERROR;
