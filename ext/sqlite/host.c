@@ -33,6 +33,8 @@ static void *temp_open(void *host) {
   sqlite3_vfs *vfs = NULL;
   int code = sqlite3_file_control(job->connection->db, "main", SQLITE_FCNTL_VFS_POINTER, &vfs);
   if (!file_succeeded(job, code, "open")) return NULL;
+  /* A deserialized database has a file system of its own, which keeps every file in memory. */
+  if (!strcmp(vfs->zName, "memdb")) vfs = sqlite3_vfs_find(NULL);
   sqlite3_file *file = knn_job_allocated(job, sqlite3_malloc(vfs->szOsFile));
   if (!file) return NULL;
   memset(file, 0, (size_t)vfs->szOsFile);
