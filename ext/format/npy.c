@@ -40,7 +40,9 @@ static bool parse_shape(knn_context *ctx, knn_layout *layout, const char **at) {
     count++;
     if (!accept_text(at, ",")) break;
   }
-  if (!accept_text(at, ")")) return false;
+  if (!accept_text(at, ")"))
+    return count == KNN_LAYOUT_MAX_AXES &&
+           knn_fail(ctx, KNN_INVALID, "the array has more than %d axes", KNN_LAYOUT_MAX_AXES);
   if (count == 0) return knn_fail(ctx, KNN_INVALID, "the file holds one value, not an array");
 
   layout->rows = count > 1 ? sizes[0] : sizes[0] > 0;

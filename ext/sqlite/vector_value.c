@@ -72,8 +72,6 @@ static bool parse_elements(knn_job *job, knn_decoder *decoder, sqlite3_stmt *ele
   while ((code = sqlite3_step(elements)) == SQLITE_ROW) {
     size_t index = found->dimensions++;
     sqlite3_value *element = sqlite3_column_value(elements, 0);
-    if (index == KNN_MAX_DIMENSIONS)
-      return fault(decoder, "found more than %d dimensions", KNN_MAX_DIMENSIONS);
     if (sqlite3_value_type(element) == SQLITE_NULL)
       return fault(decoder, "element %d of the JSON array is not a number", (int)index);
     if (!knn_reserve(&job->ctx, &decoder->parsed, &decoder->parsed_capacity,
@@ -85,8 +83,20 @@ static bool parse_elements(knn_job *job, knn_decoder *decoder, sqlite3_stmt *ele
   return code == SQLITE_DONE || knn_job_sql_failed(job, code);
 }
 
+/* Asked before SQLite parses the text, which takes many times its size in memory. */
+static bool has_too_many_elements(const knn_value *array) {
+  if (array->size <= KNN_MAX_DIMENSIONS) return false;
+  size_t count = 0;
+  for (const char *at = array->bytes; count <= KNN_MAX_DIMENSIONS && (at = strpbrk(at, "[{,"));
+       at++)
+    count++;
+  return count > KNN_MAX_DIMENSIONS;
+}
+
 static bool decode_json(knn_job *job, knn_decoder *decoder, const knn_value *array,
                         const void **vector) {
+  if (has_too_many_elements(array))
+    return fault(decoder, "found more than %d dimensions", KNN_MAX_DIMENSIONS);
   sqlite3_stmt *elements = knn_json_elements(job, array);
   knn_shape *shape = &decoder->shape;
   knn_shape found = {.type = shape->type};
