@@ -256,17 +256,8 @@ proc peak_megabytes {script} {
 }
 
 proc interrupted {milliseconds sql} {
-  # SQLite forgets an interrupt that comes before a statement starts, so time it from the start.
-  db trace [list apply {{milliseconds args} {
-    db trace {}
-    catch {db eval {SELECT kit_interrupt_after($milliseconds)}}
-  }} $milliseconds]
-  set result [uplevel 1 [list catchsql $sql]]
-  # On another connection, because a late interrupt would stop this statement too.
-  open_db waiter
-  set ::interrupt_delay [waiter onecolumn {SELECT kit_interrupt_wait()}]
-  waiter close
-  return $result
+  db eval {SELECT kit_interrupt_after($milliseconds)}
+  try {uplevel 1 [list catchsql $sql]} finally {db progress 0 {}}
 }
 
 open_db

@@ -32,6 +32,10 @@ bench-graph: all bench-deps
 bench-metrics: all bench-deps $(BENCH_MKL)
 	$(BENCH_PYTHON) test/bench/metrics.py $(ARGS)
 
+.PHONY: bench-interrupt
+bench-interrupt: all $(BUILD)/kit.$(SO)
+	KNNJOIN_BUILD=$(BUILD) tclsh test/bench/interrupt.tcl $(SETS:%='%')
+
 bench-deps: $(BENCH_VENV)/requirements.txt
 
 $(BENCH_PYTHON):

@@ -1,7 +1,8 @@
-// The entry point, a digest of rows, and interrupts from another thread.
+// The entry point, a digest of rows, and timed interrupts.
 #include "kit.h"
 
-#include <pthread.h>
+#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,40 +41,44 @@ static void digest_final(sqlite3_context *call) {
   sqlite3_result_int64(call, digest ? *digest : 0);
 }
 
+// Times are in CPU milliseconds, so that a busy machine changes nothing.
 static struct {
-  pthread_t thread;
-  sqlite3 *db;
-  int delay_ms;
-  double sent_ms;
-} alarm_clock;
+  double deadline;  // on the process's clock
+  double last_poll; // on this thread's
+  double longest_gap;
+} watch;
 
-static double now_ms(void) {
+static double cpu_ms(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static void *ring(void *unused) {
-  struct timespec delay = {alarm_clock.delay_ms / 1000, alarm_clock.delay_ms % 1000 * 1000000L};
-  nanosleep(&delay, NULL);
-  alarm_clock.sent_ms = now_ms();
-  sqlite3_interrupt(alarm_clock.db);
-  return unused;
+static int on_poll(void *db) {
+  double now = cpu_ms(CLOCK_THREAD_CPUTIME_ID);
+  watch.longest_gap = fmax(watch.longest_gap, now - watch.last_poll);
+  bool new_millisecond = floor(now) > watch.last_poll;
+  watch.last_poll = now;
+  if (db && new_millisecond && cpu_ms(CLOCK_PROCESS_CPUTIME_ID) > watch.deadline)
+    sqlite3_interrupt(db);
+  return 0;
 }
 
-// kit_interrupt_after(ms): calls sqlite3_interrupt from a new thread.
+// kit_interrupt_after(ms): calls sqlite3_interrupt once the process has worked for so long.
 static void interrupt_after(sqlite3_context *call, int argc, sqlite3_value **argv) {
   (void)argc;
-  alarm_clock.db = sqlite3_context_db_handle(call);
-  alarm_clock.delay_ms = sqlite3_value_int(argv[0]);
-  if (pthread_create(&alarm_clock.thread, NULL, ring, NULL)) abort();
+  sqlite3 *db = sqlite3_context_db_handle(call);
+  watch.deadline = cpu_ms(CLOCK_PROCESS_CPUTIME_ID) + sqlite3_value_double(argv[0]);
+  watch.last_poll = cpu_ms(CLOCK_THREAD_CPUTIME_ID);
+  watch.longest_gap = 0;
+  sqlite3_progress_handler(db, 1, on_poll, db);
 }
 
-// kit_interrupt_wait(): waits for that thread; gives the milliseconds since its interrupt.
-static void interrupt_wait(sqlite3_context *call, int argc, sqlite3_value **argv) {
+// kit_longest_gap(): the most that this thread has since worked without looking for an interrupt.
+static void longest_gap(sqlite3_context *call, int argc, sqlite3_value **argv) {
   (void)argc, (void)argv;
-  pthread_join(alarm_clock.thread, NULL);
-  sqlite3_result_double(call, now_ms() - alarm_clock.sent_ms);
+  on_poll(NULL);
+  sqlite3_result_double(call, watch.longest_gap);
 }
 
 int sqlite3_kit_init(sqlite3 *db, char **error, const sqlite3_api_routines *api);
@@ -88,7 +93,7 @@ int sqlite3_kit_init(sqlite3 *db, char **error, const sqlite3_api_routines *api)
       {"kit_check", 10, kit_check},
       {"kit_brute_force", 9, kit_brute_force},
       {"kit_interrupt_after", 1, interrupt_after},
-      {"kit_interrupt_wait", 0, interrupt_wait},
+      {"kit_longest_gap", 0, longest_gap},
   };
   (void)error;
   SQLITE_EXTENSION_INIT2(api)
