@@ -1,6 +1,6 @@
 # The checks that .ci/run adds to `make test`.
 
-C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/kit/*.[ch])
+C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/kit/*.[ch] test/faults/*.[ch])
 PYTHON_SOURCES = $(shell git ls-files '*.py' ':!*/test_*.py')
 TOOLS := $(BUILD)/lint-tools
 
@@ -39,12 +39,28 @@ test-vec0: $(TOOLS)/installed
 		$(MAKE) test TESTS=vec0
 
 # tclsh is not instrumented, so the sanitizer's runtime has to be loaded ahead of it.
-sanitize:
+sanitize: GOAL = test
+sanitize-faults: GOAL = test-faults
+sanitize sanitize-faults:
 	KNNJOIN_INSTRUMENTED=1 \
 	KNNJOIN_TCLSH="env LD_PRELOAD=$$(gcc -print-file-name=libasan.so) tclsh" \
 	ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-	$(MAKE) test BUILD=$(BUILD)/sanitize CC=gcc CPPFLAGS=-DKNN_PLAIN_MALLOC \
+	$(MAKE) $(GOAL) BUILD=$(BUILD)/sanitize CC=gcc CPPFLAGS=-DKNN_PLAIN_MALLOC \
 		CFLAGS='-O2 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+WRAPPED := calloc free mmap mremap munmap pthread_create pthread_join knn_now
+$(BUILD)/sweep: $(OBJECTS) $(addprefix $(BUILD)/test/faults/,sweep.o inject.o sites.o)
+	$(CC) -pthread $(CFLAGS) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ -lsqlite3 -lm
+
+test-faults: $(LIBRARY) $(BUILD)/kit.so $(BUILD)/sweep
+	KNNJOIN_BUILD=$(BUILD) tclsh test/run.tcl $(addprefix faults/,$(or $(TESTS),memory disk interrupt cycles))
+
+$(BUILD)/crowd: $(BUILD)/test/faults/crowd.o
+	$(CC) -pthread $(CFLAGS) -o $@ $^ -lsqlite3
+
+test-races: $(LIBRARY) $(BUILD)/kit.so
+	$(MAKE) BUILD=$(BUILD)/threads CC=gcc CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/threads/crowd
+	$(MAKE) test TESTS=faults/races
 
 emulate: $(LIBRARY) $(BUILD)/kit.so
 	+.ci/emulate $(BUILD) $(TESTS)
@@ -56,4 +72,7 @@ test-amx-model: $(OBJECTS) $(BUILD)/kit.so
 		ext/kernel/amx.c $(filter-out %/amx.o,$(OBJECTS)) -lm
 	KNNJOIN_BUILD=$(BUILD)/amx tclsh test/run.tcl exact_shapes exact_large
 
+-include $(wildcard $(BUILD)/test/faults/*.d)
+
+.PHONY: test-faults sanitize-faults test-races
 .PHONY: test-amx-model check-deps lint lint-format lint-warnings lint-tidy lint-python test-vec0 sanitize emulate
