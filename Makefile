@@ -25,7 +25,7 @@ $(BUILD)/%.o: %.c
 $(BUILD)/kit.$(SO): $(wildcard test/kit/*)
 	@mkdir -p $(@D)
 	$(CC) -shared $(filter-out -fvisibility=%,$(KNN_CFLAGS)) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
-		-o $@ $(filter %.c,$^) -lm
+		$(SO_LDFLAGS) -o $@ $(filter %.c,$^) -lm
 
 test: $(LIBRARY) $(BUILD)/kit.$(SO)
 	KNNJOIN_BUILD=$(BUILD) tclsh test/run.tcl $(TESTS)

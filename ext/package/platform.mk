@@ -5,7 +5,6 @@ COMMA := ,
 
 ifneq ($(findstring darwin,$(TARGET))$(findstring macos,$(TARGET)),)
 SO := dylib
-SO_LDFLAGS := -Wl,-install_name,@rpath/knnjoin.dylib
 # Apple's own SQLite is built without extension loading, so prefer Homebrew's headers.
 PLATFORM_CFLAGS := $(addprefix -I,$(wildcard $(addsuffix /opt/sqlite/include,/opt/homebrew /usr/local)))
 

@@ -79,16 +79,20 @@ def test_wine_amalgamation(tmp_path, mingw_build, windows_tcl):
     check_dll(tmp_path, windows_tcl)
 
 
-@pytest.mark.parametrize("cpu", ["aarch64", "x86_64"])
-def test_macos_build_links(cpu):
+# Unlike clang, zig turns 512-bit registers off even in functions that ask for them.
+@pytest.mark.parametrize(
+    ("cpu", "model"), [("aarch64", "apple_m1"), ("x86_64", "core2+evex512")]
+)
+def test_macos_build_links(cpu, model):
     build = WORK / f"macos-{cpu}"
-    compiler = f"CC={sys.executable} -m ziglang cc -target {cpu}-macos"
+    compiler = f"CC={sys.executable} -m ziglang cc -target {cpu}-macos -mcpu={model}"
     flags = [
         f"CPPFLAGS=-I{sqlite_headers()}",
         "CFLAGS=-O0 -g0 -fno-sanitize=all -Werror",
     ]
     run(
         "make",
+        "-s",
         JOBS,
         f"BUILD={build}",
         compiler,

@@ -1,5 +1,6 @@
 """The SQL tests on the oldest SQLite that is supported, and on the newest."""
 
+import os
 import re
 
 import pytest
@@ -17,7 +18,11 @@ def test_suite(tmp_path, name):
     if name == "oldest":
         preload.append(tmp_path / "absent.so")
         run("cc", "-shared", "-fPIC", "-o", preload[-1], HERE / "hosts/c/old_sqlite.c")
-    environment = {"LD_PRELOAD": ":".join(map(str, preload)), "KNNJOIN_BUILD": BUILD}
+    environment = {
+        "LD_PRELOAD": ":".join(map(str, preload)),
+        "KNNJOIN_BUILD": BUILD,
+        "PATH": f"{folder}/bin:{os.environ['PATH']}",
+    }
 
     (tmp_path / "version.tcl").write_text(
         "package require sqlite3; puts [sqlite3 -version]"
