@@ -1,11 +1,11 @@
 # The checks that .ci/run adds to `make test`.
 
-C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/kit/*.[ch] test/faults/*.[ch])
+C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/*/*.[ch])
 PYTHON_SOURCES = $(shell git ls-files '*.py' ':!*/test_*.py')
 TOOLS := $(BUILD)/lint-tools
 
 check-deps:
-	.ci/install git clang clang-format clang-tidy python3-venv qemu-user \
+	.ci/install git clang libclang-rt-dev clang-format clang-tidy python3-venv qemu-user \
 		$(if $(filter x86_64,$(shell uname -m)),gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 
 lint: lint-format lint-python lint-warnings lint-tidy
@@ -62,6 +62,36 @@ test-races: $(LIBRARY) $(BUILD)/kit.so
 	$(MAKE) BUILD=$(BUILD)/threads CC=gcc CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/threads/crowd
 	$(MAKE) test TESTS=faults/races
 
+FUZZERS := $(addprefix $(BUILD)/,options sources files graphs)
+$(FUZZERS): $(BUILD)/%: $(BUILD)/test/fuzz/%.o $(BUILD)/test/fuzz/target.o $(OBJECTS)
+	$(CC) -pthread $(CFLAGS) -fsanitize=fuzzer -o $@ $^ -lsqlite3 -lm
+
+fuzzers: $(FUZZERS)
+
+# Instrumenting the kernels takes minutes, and no parser is in them.
+$(BUILD)/ext/kernel/%.o: override CFLAGS += $(KERNEL_CFLAGS)
+
+fuzz: $(LIBRARY) $(BUILD)/kit.so
+	$(MAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang CPPFLAGS='-DSQLITE_CORE -DKNN_PLAIN_MALLOC' \
+		CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' \
+		KERNEL_CFLAGS=-fno-sanitize=all
+	$(MAKE) test TESTS=fuzz/fuzz
+
+test-mutants: $(LIBRARY) $(BUILD)/kit.so
+	KNNJOIN_OBJECTS='$(abspath $(OBJECTS))' \
+	KNNJOIN_COMPILE='$(CC) $(subst -I,-I$(CURDIR)/,$(KNN_CFLAGS)) $(CFLAGS)' \
+		$(MAKE) test TESTS=mutants/mutants
+
+# The counters are not atomic: a race loses counts, but leaves no line that ran at zero.
+coverage: $(TOOLS)/installed
+	rm -f $(BUILD)/coverage/ext/*.gcda $(BUILD)/coverage/ext/*/*.gcda
+	for goal in test test-faults; do \
+		KNNJOIN_INSTRUMENTED=1 $(MAKE) $$goal BUILD=$(BUILD)/coverage CC=gcc \
+			CFLAGS='-O2 --coverage -fprofile-update=single' || exit; \
+	done
+	$(TOOLS)/bin/gcovr $(BUILD)/coverage/ext --filter ext/ --fail-under-line 95 --merge-lines \
+		--gcov-ignore-parse-errors=all --merge-mode-functions=merge-use-line-min
+
 emulate: $(LIBRARY) $(BUILD)/kit.so
 	+.ci/emulate $(BUILD) $(TESTS)
 
@@ -72,7 +102,7 @@ test-amx-model: $(OBJECTS) $(BUILD)/kit.so
 		ext/kernel/amx.c $(filter-out %/amx.o,$(OBJECTS)) -lm
 	KNNJOIN_BUILD=$(BUILD)/amx tclsh test/run.tcl exact_shapes exact_large
 
--include $(wildcard $(BUILD)/test/faults/*.d)
+-include $(wildcard $(BUILD)/test/*/*.d)
 
-.PHONY: test-faults sanitize-faults test-races
+.PHONY: test-faults sanitize-faults test-races fuzzers fuzz test-mutants coverage
 .PHONY: test-amx-model check-deps lint lint-format lint-warnings lint-tidy lint-python test-vec0 sanitize emulate

@@ -66,6 +66,7 @@ proc do_test {name script expected} {
   puts "FAILED $::test_prefix-$name"
   puts "  expected: [string range [string trim $expected] 0 999]"
   puts "       got: [string range $got 0 999]"
+  if {[env_or KNNJOIN_BAIL 0]} finish_test
 }
 
 proc do_execsql_test {name sql {expected {}}} {

@@ -10,7 +10,9 @@
 #define NANOSECONDS_WORTH_A_THREAD 100e3
 #define WAIT_NANOSECONDS 5000000
 #define STACK_SIZE ((size_t)1 << 20)
-#define SPINS 200000 /* longer than any lock is held, since yielding can cost a whole time slice */
+
+/* Longer than any lock is held, since yielding can cost a whole time slice. */
+#define SPINS 200000
 
 typedef struct loop {
   knn_context *ctx;

@@ -13,8 +13,8 @@ const void *knn_shelf_fetch(knn_context *ctx, knn_shelf *shelf, uint64_t offset,
     return shelf->window + (offset - shelf->offset);
   uint64_t rest = shelf->spool.size - offset;
   bool runs_on = offset > shelf->offset && offset <= shelf->offset + shelf->size;
-size_t window = knn_max(runs_on ? knn_min(2 * shelf->size, LARGEST_WINDOW) : 0, WINDOW_SIZE);
-size = knn_max(size, rest < window ? (size_t)rest : window);
+  size_t window = knn_max(runs_on ? knn_min(2 * shelf->size, LARGEST_WINDOW) : 0, WINDOW_SIZE);
+  size = knn_max(size, rest < window ? (size_t)rest : window);
   shelf->size = 0;
   if (!knn_reserve(ctx, &shelf->window, &shelf->capacity, size, 1) ||
       !knn_spool_read(ctx, &shelf->spool, offset, shelf->window, size))

@@ -1,0 +1,22 @@
+// What the libFuzzer targets share. Each hands its bytes to the extension through SQL.
+#ifndef FUZZ_TARGET_H
+#define FUZZ_TARGET_H
+
+#include <sqlite3.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+// Aborts, which libFuzzer counts as a finding, unless the condition holds.
+void require(bool condition, const char *complaint);
+
+// A database in memory, with the extension, after `sql`.
+sqlite3 *open_database(const char *sql);
+
+// Runs one statement with `text` as its parameter, if it has one. It must give rows, or an error
+// that says which of our functions refused. Returns whether it gave no error.
+bool attempt(sqlite3 *db, const char *sql, const void *text, size_t size);
+
+#endif
