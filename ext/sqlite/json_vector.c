@@ -12,9 +12,10 @@ bool knn_looks_like_json(const knn_value *value) {
 }
 
 sqlite3_stmt *knn_json_elements(knn_job *job, const knn_value *array) {
+  /* Naming temp keeps a database file's own table called json_each out of this. */
   if (!job->json_elements)
     job->json_elements = knn_job_prepare(
-        job, "SELECT CASE WHEN type IN ('real', 'integer') THEN atom END FROM json_each(?1)");
+        job, "SELECT CASE WHEN type IN ('real', 'integer') THEN atom END FROM temp.json_each(?1)");
   if (!job->json_elements) return NULL;
   int code =
       sqlite3_bind_text(job->json_elements, 1, knn_skip_space(array->bytes), -1, SQLITE_TRANSIENT);
