@@ -99,3 +99,25 @@ bool knn_vector_is_zero(knn_shape shape, const void *vector) {
     if (knn_element(shape.type, vector, i) != 0) return false;
   return true;
 }
+
+KNN_INLINE uint32_t float_bits(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* Adding 2^23 leaves a whole number in a float's lowest bits, in a loop that vectorises. */
+bool knn_floats_to_bytes(const void *restrict floats, size_t count, uint8_t *restrict bytes) {
+  uint32_t lost = 0;
+  for (size_t i = 0; i < count; i++) {
+    float value = (float)knn_element(KNN_F32, floats, i);
+    uint32_t bits = float_bits(value + 0x1p23F);
+    bytes[i] = (uint8_t)bits;
+    lost |= float_bits(value) ^ float_bits((float)(int32_t)(bits & UINT8_MAX));
+  }
+  return !lost;
+}
+
+void knn_bytes_to_floats(const uint8_t *restrict bytes, size_t count, float *restrict floats) {
+  for (size_t i = 0; i < count; i++) floats[i] = bytes[i];
+}

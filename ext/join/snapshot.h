@@ -7,7 +7,8 @@
 
 /* Starts all zero; set `shape` before the first row. */
 typedef struct knn_snapshot {
-  knn_shape shape;
+  knn_shape shape; /* as kept */
+  bool narrowed;   /* the source has f32, but every value fits in a byte, so it is kept as u8 */
   size_t count;
   knn_spool vectors;
   knn_spool groups; /* a uint32_t per row, or empty */
@@ -17,6 +18,13 @@ typedef struct knn_snapshot {
  * take no part in the join are not added. Either every row has a `group` or none has. */
 bool knn_snapshot_add(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
                       const uint32_t *group);
+
+/* The same for a vector of the source's type. A narrowed snapshot is widened if it must be. */
+bool knn_snapshot_take(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
+                       const uint32_t *group);
+
+/* Undoes narrowing, if there is any. */
+bool knn_snapshot_widen(knn_context *ctx, knn_snapshot *snapshot);
 
 /* Points `rows` at the snapshot; false, with no error, if part of it is in a file. */
 bool knn_snapshot_rows(const knn_snapshot *snapshot, knn_rows *rows);

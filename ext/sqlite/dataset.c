@@ -17,7 +17,7 @@ static bool keep_row(knn_job *job, void *state, const knn_source_row *row) {
   if (!row->vector) return knn_ids_add(&job->ctx, &dataset->skipped, &row->id);
   uint32_t group;
   bool grouped = row->group.type != SQLITE_NULL;
-  dataset->snapshot.shape = row->shape;
+  dataset->snapshot.shape.dimensions = row->shape.dimensions;
   return (!grouped || knn_group_number(job, load->groups, &row->group, &group)) &&
          load->sink(job, load->state, row, grouped ? &group : NULL) &&
          knn_ids_add(&job->ctx, &dataset->ids, &row->id);
@@ -25,11 +25,12 @@ static bool keep_row(knn_job *job, void *state, const knn_source_row *row) {
 
 static bool keep_vector(knn_job *job, void *snapshot, const knn_source_row *row,
                         const uint32_t *group) {
-  return knn_snapshot_add(&job->ctx, snapshot, row->vector, group);
+  return knn_snapshot_take(&job->ctx, snapshot, row->vector, group);
 }
 
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups) {
+  dataset->snapshot.narrowed = type == KNN_F32;
   return knn_dataset_read(job, dataset, source, settings, type, groups, keep_vector,
                           &dataset->snapshot);
 }
@@ -38,8 +39,9 @@ bool knn_dataset_read(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups,
                       knn_vector_sink *sink, void *state) {
   loader load = {dataset, groups, sink, state, .ascending = true, .last = INT64_MIN};
+  dataset->snapshot.shape.type = dataset->snapshot.narrowed ? KNN_U8 : type;
   if (!knn_source_read(job, source, settings, type, keep_row, &load)) return false;
-  dataset->snapshot.shape = (knn_shape){type, source->shape.dimensions};
+  dataset->snapshot.shape.dimensions = source->shape.dimensions;
   knn_literal repeated;
   if (!source->unique_ids && !load.ascending &&
       knn_ids_repeat(job, (knn_ids *[]){&dataset->ids, &dataset->skipped}, &repeated))

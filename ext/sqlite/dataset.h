@@ -15,7 +15,8 @@ typedef struct knn_dataset {
   knn_id_finder finder;  /* for `ids` */
 } knn_dataset;
 
-/* Reads as knn_source_read() does, and refuses an id that repeats. `groups` has been started. */
+/* Reads as knn_source_read() does, and refuses an id that repeats. `groups` has been started.
+ * The snapshot may come out narrowed. */
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups);
 

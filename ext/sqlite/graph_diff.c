@@ -21,16 +21,23 @@ bool knn_diff_fingerprint(knn_draft *draft) {
   size_t size = knn_shape_bytes(snapshot->shape);
   bool grouped = snapshot->groups.size;
   knn_shelf vectors = {.spool = snapshot->vectors};
+  knn_shape shape = {snapshot->narrowed ? KNN_F32 : snapshot->shape.type,
+                     snapshot->shape.dimensions};
+  float *floats = knn_alloc(ctx, shape.dimensions, sizeof *floats);
   draft->fingerprints = knn_alloc(ctx, snapshot->count, sizeof(uint64_t));
   draft->marks = knn_alloc(ctx, snapshot->count, 1);
   for (size_t i = 0; i < snapshot->count && knn_poll_now_and_then(ctx, i); i++) {
     const void *vector = knn_shelf_view(ctx, &vectors, (uint64_t)i * size, size);
+    if (vector && snapshot->narrowed) {
+      knn_bytes_to_floats(vector, shape.dimensions, floats);
+      vector = floats;
+    }
     knn_value key;
     knn_value group;
     if (vector && knn_ids_get(ctx, &rows->ids, i, &key) && (!grouped || group_of(draft, i, &group)))
-      draft->fingerprints[i] =
-          knn_graph_fingerprint(&key, grouped ? &group : NULL, snapshot->shape, vector);
+      draft->fingerprints[i] = knn_graph_fingerprint(&key, grouped ? &group : NULL, shape, vector);
   }
+  knn_free(floats);
   knn_free(vectors.window);
   return knn_ok(ctx);
 }
