@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parallel.h"
+
 /* On Linux large blocks are mapped: huge pages make filling them several times cheaper, and they
  * grow without a copy. A sanitizer must see every block, so there they all come from malloc. */
 #if defined(__linux__) && !defined(KNN_PLAIN_MALLOC)
@@ -11,6 +13,7 @@
 #endif
 
 #define ALIGNMENT ((size_t)64)
+#define PAGE ((size_t)4096)
 #define HUGE_PAGE ((size_t)2 << 20)
 
 /* Stands just before the bytes that the caller sees. */
@@ -84,6 +87,24 @@ bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count
   memcpy(address, &array, sizeof array);
   *capacity = count;
   return true;
+}
+
+typedef struct stretch {
+  uint8_t *bytes;
+  size_t size;
+} stretch;
+
+static void touch_huge_page(void *argument, size_t item, int worker) {
+  (void)worker;
+  const stretch *fresh = argument;
+  size_t lead = (uintptr_t)fresh->bytes % HUGE_PAGE;
+  size_t end = knn_min((item + 1) * HUGE_PAGE - lead, fresh->size);
+  for (size_t at = knn_left(item * HUGE_PAGE, lead); at < end; at += PAGE) fresh->bytes[at] = 0;
+}
+
+bool knn_touch(knn_context *ctx, void *bytes, size_t size) {
+  size_t pages = knn_divide_up((uintptr_t)bytes % HUGE_PAGE + size, HUGE_PAGE);
+  return knn_parallel(ctx, pages, 0.1 * (double)size, touch_huge_page, &(stretch){bytes, size});
 }
 
 void knn_discard(void *block, size_t size) {

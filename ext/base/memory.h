@@ -14,6 +14,10 @@ void *knn_resize(knn_context *ctx, void *block, size_t count, size_t size);
 /* Makes the array at `*address` hold `count` items, growing `*capacity` geometrically. */
 bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count, size_t size);
 
+/* Spoils these bytes, on all threads. The first touch of a page costs far more than filling it,
+ * above all in a virtual machine. */
+bool knn_touch(knn_context *ctx, void *bytes, size_t size);
+
 /* Says that a block's first `size` bytes will not be used again, so they may be given back. */
 void knn_discard(void *block, size_t size);
 

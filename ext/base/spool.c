@@ -10,6 +10,9 @@
 /* The rest of the budget is for codes and candidate lists. */
 #define BUDGET_SHARE 0.6
 
+#define TOUCHED_PER_THREAD ((size_t)4 << 20)
+#define MOST_TOUCHED ((size_t)16 << 20)
+
 static bool file_failed(knn_context *ctx) {
   return knn_fail(ctx, KNN_HOST_ERROR, "cannot use a temporary file");
 }
@@ -75,12 +78,24 @@ static bool make_room(knn_context *ctx, knn_spool *spool, size_t size) {
   return set_capacity(ctx, spool, knn_min(spool->size + size + step, allowed));
 }
 
+/* One thread fills a spool, so the others at least share its page faults. */
+static bool touch_ahead(knn_context *ctx, knn_spool *spool) {
+  if (spool->size < knn_max(spool->touched, TOUCHED_PER_THREAD) || spool->file || ctx->threads == 1)
+    return true;
+  size_t ahead =
+      knn_min(knn_min(TOUCHED_PER_THREAD * (size_t)ctx->threads, spool->size), MOST_TOUCHED);
+  spool->touched = knn_min(spool->size + ahead, spool->capacity);
+  return knn_touch(ctx, spool->buffer + spool->size, spool->touched - spool->size);
+}
+
 bool knn_spool_append(knn_context *ctx, knn_spool *spool, const void *bytes, size_t size) {
   if (!size) return true;
   if (spool->size - spool->filed + size > spool->capacity && !make_room(ctx, spool, size))
     return false;
   if (size <= spool->capacity) {
-    if (!copy_in(ctx, spool->buffer + (spool->size - spool->filed), bytes, size)) return false;
+    if (!touch_ahead(ctx, spool) ||
+        !copy_in(ctx, spool->buffer + (spool->size - spool->filed), bytes, size))
+      return false;
   } else {
     if (!write_file(ctx, spool->file, spool->filed, bytes, size)) return false;
     spool->filed += size;

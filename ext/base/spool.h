@@ -12,6 +12,7 @@ typedef struct knn_spool {
   void *file;
   uint8_t *buffer;
   size_t capacity;
+  size_t touched; /* so much of a large buffer has pages */
 } knn_spool;
 
 bool knn_spool_append(knn_context *ctx, knn_spool *spool, const void *bytes, size_t size);
