@@ -49,8 +49,9 @@ knn_grid *knn_grid_open(knn_context *ctx, const knn_options *options, knn_shape 
   size_t intervals = knn_max(1, interval_count(options, shape.dimensions, rows));
   grid->shape = shape;
   grid->rows = rows;
-  grid->steps[0] = rows > intervals ? knn_divide_up(rows, intervals) : 1;
-  grid->steps[1] = knn_max(1, rows / knn_max(intervals - 1, 1));
+  grid->steps[0] = knn_max(1, knn_divide_up(rows, intervals));
+  size_t second = intervals > 1 ? rows / (intervals - 1) : rows;
+  grid->steps[1] = second ? second : 1;
   size_t cells = knn_divide_up(rows, grid->steps[0]);
   if (grid->steps[1] != grid->steps[0]) cells += knn_divide_up(rows, grid->steps[1]) - 1;
   cells = knn_min(cells, rows);

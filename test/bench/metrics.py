@@ -16,6 +16,7 @@ from peers.environment import MKL_PYTHON, environment
 SETS = ("glove:10000", "wordnet:50000", "fashion")
 MANY_ROWS = ("glove", "sift")
 K = 10
+FEW_GROUPS = 100
 
 Row = dict[str, object]
 
@@ -104,7 +105,7 @@ def grouped(name: str, count: int) -> Row:
     reading, _ = run(data, "SELECT max(v) FROM s")
     row: Row = {"set": label(name), "grouped": seconds, "reading": reading}
     row["times reading"] = seconds / reading
-    if name in SETS:
+    if count == FEW_GROUPS:
         plain, _ = run(data, f"SELECT count(*) FROM {self_join('')}")
         row |= {"ungrouped": plain, "times faster": plain / seconds}
     return row
@@ -126,7 +127,11 @@ PARTS: dict[str, Any] = {
     "l1": ("Seconds for an L1 self-join", l1, SETS),
     "radius": ("Seconds for a radius self-join", radius, SETS),
     "types": ("Seconds / peak MB for each type", types, SETS),
-    "groups": ("Seconds with 100 groups", partial(grouped, count=100), SETS),
+    "groups": (
+        "Seconds with 100 groups",
+        partial(grouped, count=FEW_GROUPS),
+        (*SETS, "glove"),
+    ),
     "tiny": ("Seconds with 100,000 groups", partial(grouped, count=10**5), MANY_ROWS),
     "clusters": ("Seconds / clusters for knn_clusters", clusters, SETS),
 }
