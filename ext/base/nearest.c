@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-/* Up to this length a list is kept sorted; a longer one is a heap with the worst on top. */
-#define SHORT_LIST 32
 #define MOST_BUCKETS ((size_t)1024)
 #define ITEMS_PER_POLL ((size_t)1024)
 
@@ -65,7 +63,7 @@ void knn_nearest_insert(knn_nearest *nearest, double distance, uint32_t position
   if (!nearest->limit || !knn_distance_allowed(nearest->options, distance)) return;
   if (position == nearest->twin && nearest->options->twin_rule == KNN_TWIN_EXCLUDED) return;
   knn_neighbour item = {distance, position};
-  if (nearest->limit <= SHORT_LIST)
+  if (nearest->limit <= KNN_SHORT_LIST)
     insert_short(nearest, item);
   else
     insert_long(nearest, item);
@@ -73,7 +71,7 @@ void knn_nearest_insert(knn_nearest *nearest, double distance, uint32_t position
 
 static void sort_bucket(knn_context *ctx, int worker, knn_neighbour *items, size_t count,
                         uint32_t twin) {
-  if (count <= SHORT_LIST) {
+  if (count <= KNN_SHORT_LIST) {
     for (size_t i = 1; i < count; i++) slide_in(items, i, items[i], twin);
     return;
   }
@@ -115,7 +113,7 @@ static void deal(knn_neighbour *items, size_t count, size_t buckets, uint32_t *e
 
 size_t knn_nearest_finish(knn_context *ctx, int worker, knn_nearest *nearest) {
   size_t count = nearest->count;
-  if (nearest->limit <= SHORT_LIST || !count) return count;
+  if (nearest->limit <= KNN_SHORT_LIST || !count) return count;
   uint32_t ends[MOST_BUCKETS];
   size_t buckets = knn_min(count, MOST_BUCKETS);
   deal(nearest->items, count, buckets, ends);

@@ -5,6 +5,9 @@
 #include "base/context.h"
 #include "base/problem.h"
 
+/* Up to this length a list is kept sorted; a longer one is a heap with the worst on top. */
+#define KNN_SHORT_LIST 32
+
 typedef struct __attribute__((packed, aligned(4))) knn_neighbour {
   double distance;
   uint32_t position; /* in S */

@@ -48,6 +48,7 @@ static KERNEL_TARGET knn_terms quantise(const float *values, size_t count, int c
   float scale = top / (float)code_limit;
   float inverse = 1 / scale;
   floats lost = {0};
+  floats along = {0};
   ints sum = {0};
   ints squares = {0};
   for (size_t i = 0; i < count; i += FLOAT_LANES) {
@@ -57,17 +58,19 @@ static KERNEL_TARGET knn_terms quantise(const float *values, size_t count, int c
     ints code = __builtin_convertvector(rounded, ints);
     store_bytes(codes + i, code);
     lost = fused(rest, rest, lost);
+    along = fused(rest, rounded, along);
     sum += code;
     squares += code * code;
   }
-  knn_terms terms = {.scale = scale};
+  knn_terms terms = {0};
   int32_t length = 0;
   for (size_t l = 0; l < FLOAT_LANES; l++) {
     terms.sum += sum[l];
     length += squares[l];
   }
   terms.error = sqrtf(lane_total(lost));
-  terms.norm = (float)((double)scale * scale * length);
+  terms.scale = scale + lane_total(along) / (float)length;
+  terms.norm = (float)((double)terms.scale * terms.scale * length);
   return terms;
 }
 

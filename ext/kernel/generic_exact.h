@@ -81,6 +81,48 @@ static KERNEL_TARGET knn_sums sums(knn_metric metric, knn_shape shape, const voi
   }
 }
 
+/* No sum of so many products of bytes passes 2^31. */
+#define BYTES_PER_SUM ((size_t)1 << 15)
+
+KERNEL_INLINE int16_t byte_at(knn_type type, const uint8_t *vector, size_t i) {
+  return type == KNN_I8 ? (int8_t)vector[i] : vector[i];
+}
+
+KERNEL_INLINE knn_sums byte_sums_of(knn_metric metric, knn_type type, size_t count,
+                                    const uint8_t *probe, const uint8_t *row) {
+  knn_sums total = {0, 0};
+  for (size_t first = 0; first < count; first += BYTES_PER_SUM) {
+    size_t end = count - first < BYTES_PER_SUM ? count : first + BYTES_PER_SUM;
+    int32_t sum = 0;
+    int32_t squares = 0;
+    for (size_t i = first; i < end; i++) {
+      int16_t x = byte_at(type, probe, i);
+      int16_t y = byte_at(type, row, i);
+      int16_t gap = (int16_t)(x - y);
+      sum += metric == KNN_L2 ? gap * gap : metric == KNN_L1 ? __builtin_abs(x - y) : x * y;
+      if (metric == KNN_COSINE) squares += y * y;
+    }
+    total = (knn_sums){total.main + sum, total.squares + squares};
+  }
+  return total;
+}
+
+KERNEL_INLINE knn_sums byte_sums_by_type(knn_metric metric, knn_shape shape, const void *probe,
+                                         const void *row) {
+  return shape.type == KNN_I8 ? byte_sums_of(metric, KNN_I8, shape.dimensions, probe, row)
+                              : byte_sums_of(metric, KNN_U8, shape.dimensions, probe, row);
+}
+
+static KERNEL_TARGET knn_sums byte_sums(knn_metric metric, knn_shape shape, const void *probe,
+                                        const void *row) {
+  switch (metric) {
+  case KNN_L2: return byte_sums_by_type(KNN_L2, shape, probe, row);
+  case KNN_COSINE: return byte_sums_by_type(KNN_COSINE, shape, probe, row);
+  case KNN_DOT: return byte_sums_by_type(KNN_DOT, shape, probe, row);
+  default: return byte_sums_by_type(KNN_L1, shape, probe, row);
+  }
+}
+
 static KERNEL_TARGET double sum_squares(const float *values, size_t count) {
   doubles partial[SUM_VECTORS] = {0};
   for (size_t i = 0; i < count; i += PARTIAL_SUMS) {

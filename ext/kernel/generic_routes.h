@@ -97,6 +97,27 @@ static KERNEL_TARGET void smallest(float *keys, size_t count, size_t wanted, uin
   if (wanted > 1) keep_within(keys, count, bisect(keys, count, wanted), numbers, numbers);
 }
 
+/* A candidate's place is the count of those below it, which takes no branch to find. Its number
+ * stands in its key's lowest bits, so that no two are equal. */
+static KERNEL_TARGET void sort_candidates(knn_candidate *candidates, size_t count) {
+  knn_candidate copy[KNN_MOST_SORTED];
+  int32_t keys[KNN_MOST_SORTED + FLOAT_LANES];
+  for (size_t i = 0; i < count; i++) {
+    int32_t bits;
+    copy[i] = candidates[i];
+    memcpy(&bits, &copy[i].lower, sizeof bits);
+    keys[i] = ((bits < 0 ? bits ^ INT32_MAX : bits) & -(int32_t)KNN_MOST_SORTED) | (int32_t)i;
+  }
+  *(loose_ints *)(keys + count) = (ints){0};
+  for (size_t first = 0; first < count; first += FLOAT_LANES) {
+    ints own = *(const loose_ints *)(keys + first);
+    ints places = {0};
+    for (size_t i = 0; i < count; i++) places -= own > keys[i];
+    for (size_t l = 0; l < FLOAT_LANES && first + l < count; l++)
+      candidates[places[l]] = copy[first + l];
+  }
+}
+
 static KERNEL_TARGET uint32_t box_gaps(knn_form form, const float *point, size_t dimensions,
                                        const float *lows, const float *highs, float limit,
                                        float *gaps) {

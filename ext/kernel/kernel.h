@@ -18,6 +18,7 @@
 #define KNN_QUARTET ((size_t)4) /* rows j, j + 16, j + 32 and j + 48 of a panel */
 #define KNN_LINE ((size_t)64)
 #define KNN_FANOUT ((size_t)16)
+#define KNN_MOST_SORTED ((size_t)128)
 
 /* Arrays of floats for kernels are padded with zeros to a multiple of this. */
 #define KNN_FLOAT_STEP ((size_t)32)
@@ -63,6 +64,11 @@ static inline size_t knn_strip_bytes(size_t stride, size_t group_bytes) {
   return (stride + KNN_LINE - 1) / KNN_LINE * KNN_LINE / group_bytes * KNN_LINE;
 }
 
+typedef struct knn_candidate {
+  float lower; /* of its key */
+  uint32_t position;
+} knn_candidate;
+
 typedef struct knn_sums {
   double main;    /* of squared or absolute differences, products, or differing bits */
   double squares; /* under cosine, of the row's values */
@@ -100,16 +106,19 @@ typedef struct knn_kernel {
    * Hamming the stored bits. */
   knn_sums (*sums)(knn_metric metric, knn_shape shape, const void *probe, const void *row);
 
+  /* The same from two vectors of i8 or u8, whose sums are exact in any order. */
+  knn_sums (*byte_sums)(knn_metric metric, knn_shape shape, const void *probe, const void *row);
+
   void (*widen)(knn_shape shape, const void *row, double *values);
 
   /* out = (values * before - centre) * after */
   void (*centre)(const double *values, double before, const double *centre, double after,
                  size_t count, float *out);
 
-  /* Rounds padded `values` to signed codes, which are padded alike. The terms hold the codes'
-   * scaled length squared and the length of what rounding lost, with no allowance for their own
-   * rounding. A row too large or too small for float arithmetic gets zero codes, and an infinite
-   * or zero error. */
+  /* Rounds padded `values` to signed codes, which are padded alike. The scale is the one
+   * that fits them best, so what is lost is at right angles to them. The terms hold a bound on its
+   * length and the codes' scaled length squared, with no allowance for their own rounding. A row
+   * too large or too small for float arithmetic gets zero codes, and an infinite or zero error. */
   knn_terms (*quantise)(const float *values, size_t count, int code_limit, int8_t *codes);
 
   /* Rounds padded `values` to the nearest unsigned bytes. The terms hold the codes' sum and, as
@@ -153,6 +162,9 @@ typedef struct knn_kernel {
 
   /* Writes the numbers of the keys within `limit`, in order, and returns their count. */
   size_t (*list_within)(const float *keys, size_t count, float limit, uint32_t *numbers);
+
+  /* Sorts up to KNN_MOST_SORTED candidates, nearly: bounds that almost tie may be left swapped. */
+  void (*sort)(knn_candidate *candidates, size_t count);
 
   /* The gaps from a point to KNN_FANOUT boxes, given dimension by dimension: squared for the
    * Euclidean form, else absolute. Returns a bit for each gap within `limit`. */

@@ -62,9 +62,9 @@ static void bound_pairs(knn_scan_worker *worker) {
         knn_codes_row(&held, queue->held[i]), knn_codes_terms(&held, queue->held[i])->sum,
         knn_codes_row(&streamed, queue->streamed[i]), held.stride);
   for (size_t i = 0; i < queue->count; i++)
-    queue->bounds[i] =
-        knn_bounds_of(scan->coder.form, queue->score[i], knn_codes_terms(&held, queue->held[i]),
-                      knn_codes_terms(&streamed, queue->streamed[i]));
+    queue->bounds[i] = knn_narrow_bounds_of(scan->coder.form, queue->score[i],
+                                            knn_codes_terms(&held, queue->held[i]),
+                                            knn_codes_terms(&streamed, queue->streamed[i]));
 }
 
 /* Offers each queued pair to its end in `rows`, if that could use it. Returns a bit for each that
@@ -254,7 +254,7 @@ void knn_block_meet(knn_scan_worker *worker, const knn_meeting *meeting) {
                                  ? knn_lists_reach(&scan->lists, knn_span_row(meeting->held, i))
                                  : -INFINITY;
   if (kernel->enter) kernel->enter();
-  if (meeting->flow == KNN_HELD_PRIME)
+  if (meeting->flow == KNN_HELD_PRIME || meeting->flow == KNN_HELD_GAUGE)
     prime_panels(worker);
   else
     meet_tiles(worker, streamed);

@@ -33,4 +33,20 @@ KNN_INLINE knn_bounds knn_bounds_of(knn_form form, int32_t score, const knn_term
   return (knn_bounds){sqrtf((square + fabsf(square)) / 2) - error, root + error};
 }
 
+/* The same for full codes, but up to 29% narrower for rows far apart, as in many dimensions even
+ * neighbours are. A row's error is at right angles to its codes, so not all of it can point along
+ * the line to another row. */
+KNN_INLINE knn_bounds knn_narrow_bounds_of(knn_form form, int32_t score, const knn_terms *x,
+                                           const knn_terms *y) {
+  float norms = x->norm + y->norm;
+  float longer = x->norm > y->norm ? x->norm : y->norm;
+  float square = norms - 2 * ((float)score * x->scale * y->scale);
+  if (form != KNN_FORM_EUCLIDEAN || square <= longer) return knn_bounds_of(form, score, x, y);
+  float error = x->error + y->error;
+  float root = sqrtf(square);
+  float share = sqrtf(2 * longer > square ? longer / square : 0.5F);
+  square += 2 * KNN_NORM_SLACK * norms;
+  return (knn_bounds){root - share * error, sqrtf(square + error * (2 * share * root + error))};
+}
+
 #endif

@@ -18,9 +18,9 @@
 
 /* The allowances in the proof: for what is too small to code, for the rounding of the error's own
  * sum, and for every rounding that is relative to the row's length. */
-#define LEAST_ERROR 0x1p-40F
+#define LEAST_ERROR 0x1p-39F
 #define ERROR_GROWTH (1 + 0x1p-8F)
-#define LENGTH_SHARE 0x1p-19F
+#define LENGTH_SHARE 0x1p-18F
 
 #define BYTE_RANGE 255
 #define NARROWING 1.25
@@ -150,7 +150,7 @@ bool knn_coder_fit(knn_context *ctx, knn_coder *coder, const knn_kernel *kernel,
                        .least_error = LEAST_ERROR};
   if (metric == KNN_HAMMING) return true;
   /* 1 - cos is off by a few units in the last place of 1, and the key is its root. */
-  if (metric == KNN_COSINE) coder->least_error = sqrtf((float)(dimensions + 400) * 0x1p-54F);
+  if (metric == KNN_COSINE) coder->least_error = sqrtf((float)(dimensions + 400) * 0x1p-53F);
   coder->centre = knn_alloc(ctx, dimensions, sizeof *coder->centre);
   knn_probe probe;
   if (knn_probe_init(ctx, &probe, kernel, metric, rows->shape) && coder->centre) {

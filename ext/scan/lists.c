@@ -190,6 +190,7 @@ static void add_locked(knn_lists *lists, knn_refiner *refiner, uint32_t row, uin
   if (count == list->capacity) return;
   list->candidates[count] = (knn_candidate){bounds.lower, position};
   atomic_store_explicit(&list->count, count + 1, memory_order_relaxed);
+  if (lists->guessed) return; /* upper bounds seldom improve on a guess */
   /* A pair that might be under min_distance must not tighten the reach. */
   if (!lists->tracked || bounds.upper >= list->uppers[0] || bounds.lower <= lists->floor) return;
   replace_largest(list->uppers, lists->tracked, bounds.upper);
@@ -206,6 +207,7 @@ void knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_
 }
 
 size_t knn_lists_length_limit(const knn_lists *lists, size_t row) {
+  if (lists->guessed) return lists->limit;
   return knn_min(lists->limit, (size_t)knn_lists_row(lists, row)->count + 1);
 }
 
@@ -238,5 +240,5 @@ void knn_lists_free(knn_lists *lists) {
   lists->slab = NULL;
   lists->reach = NULL;
   lists->count = lists->retired = 0;
-  lists->grown = lists->overflowed = lists->repeats = false;
+  lists->grown = lists->overflowed = lists->repeats = lists->guessed = false;
 }

@@ -32,6 +32,7 @@ typedef struct knn_lists {
   size_t room, list_bytes;
   float floor;  /* min_distance's key */
   bool repeats; /* set this if a pair may be offered twice in the window */
+  bool guessed; /* set this if the reaches are guesses, so a short list may yet be filled */
   uint8_t *slab;
   _Atomic float *reach;
   _Atomic int64_t spare;   /* bytes that lists may still grow by */

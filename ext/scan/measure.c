@@ -11,7 +11,7 @@
 bool knn_probe_init(knn_context *ctx, knn_probe *probe, const knn_kernel *kernel, knn_metric metric,
                     knn_shape shape) {
   *probe = (knn_probe){.kernel = kernel, .metric = metric, .shape = shape};
-  probe->values = knn_alloc(ctx, shape.dimensions, sizeof(double));
+  probe->values = knn_alloc(ctx, shape.dimensions, sizeof(double) + 1);
   return probe->values != NULL;
 }
 
@@ -34,6 +34,9 @@ void knn_probe_set(knn_probe *probe, knn_type type, const void *vector) {
     return;
   }
   probe->kernel->widen((knn_shape){type, dimensions}, vector, probe->values);
+  probe->bytes = type == probe->shape.type && knn_type_bits(type) == 8
+                     ? memcpy(probe->values + dimensions, vector, dimensions)
+                     : NULL;
   if (probe->metric != KNN_COSINE) return;
   probe->squares = own_squares(probe);
   if (probe->squares >= TINY_SQUARES) return;
@@ -54,7 +57,9 @@ static knn_sums lifted_sums(const knn_probe *probe, const void *row) {
 }
 
 double knn_measure(const knn_probe *probe, const void *row) {
-  knn_sums sums = probe->kernel->sums(probe->metric, probe->shape, probe->values, row);
+  const knn_kernel *kernel = probe->kernel;
+  knn_sums sums = probe->bytes ? kernel->byte_sums(probe->metric, probe->shape, probe->bytes, row)
+                               : kernel->sums(probe->metric, probe->shape, probe->values, row);
   if (probe->metric == KNN_L2) return sqrt(sums.main);
   if (probe->metric == KNN_DOT) return 0 - sums.main; /* never a negative zero */
   if (probe->metric != KNN_COSINE) return sums.main;

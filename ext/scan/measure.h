@@ -14,6 +14,7 @@ typedef struct knn_probe {
   knn_metric metric;
   knn_shape shape; /* of the rows */
   double *values;  /* under Hamming, the stored bits instead */
+  uint8_t *bytes;  /* the vector itself if it and the rows are both i8 or both u8; else NULL */
   double squares;  /* under cosine, the sum of the values' squares, which cannot underflow */
 } knn_probe;
 

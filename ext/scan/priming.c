@@ -1,21 +1,21 @@
 #include "scan/priming.h"
 
-#define MOST_STREAMED ((size_t)512)
 #define MOST_DIMENSIONS ((size_t)2048)
+#define GAUGING_WITNESSES ((size_t)24)
 
 /* One of the rows that prove a reach may be the twin. */
 static size_t witnesses(const knn_scan *scan) {
   return scan->lists.limit + 1;
 }
 
-knn_meeting knn_priming_for(const knn_scan *scan, const knn_meeting *meeting) {
-  size_t count = knn_min(meeting->streamed.count, MOST_STREAMED);
+knn_meeting knn_priming_for(const knn_scan *scan, knn_span held, knn_span streamed) {
+  streamed.count = knn_min(streamed.count, KNN_PRIMING_ROWS);
   /* Sketches give no upper bounds, and a row under min_distance proves nothing. */
   if (!scan->lists.tracked || scan->basis.width || isfinite(scan->problem->options.min_distance) ||
-      witnesses(scan) > KNN_PRIMING_CLASSES * 3 / 4 || count < 3 * witnesses(scan) ||
+      witnesses(scan) > KNN_PRIMING_CLASSES * 3 / 4 || streamed.count < 3 * witnesses(scan) ||
       scan->s_full.stride > MOST_DIMENSIONS)
     return (knn_meeting){.flow = KNN_HELD_PRIME};
-  return (knn_meeting){meeting->held, knn_span_part(meeting->streamed, 0, count), KNN_HELD_PRIME};
+  return (knn_meeting){held, streamed, KNN_HELD_PRIME};
 }
 
 KNN_INLINE void lower_uppers(knn_form form, const int32_t *restrict scores, knn_terms streamed,
@@ -60,9 +60,10 @@ void knn_prime(knn_scan *scan, knn_primer *primer, const knn_meeting *priming, s
         lower_uppers(KNN_FORM_ABSOLUTE, tile->scores[i], tile->terms[i], terms, uppers);
     }
   }
-  sort_lowest(primer, witnesses(scan));
+  size_t rank = priming->flow == KNN_HELD_GAUGE ? GAUGING_WITNESSES : witnesses(scan);
+  sort_lowest(primer, rank);
   size_t first = panel * KNN_PANEL_ROWS;
   for (size_t j = 0; j < knn_min(KNN_PANEL_ROWS, priming->held.count - first); j++)
     knn_lists_tighten(&scan->lists, knn_span_row(priming->held, first + j),
-                      primer->uppers[witnesses(scan) - 1][j]);
+                      primer->uppers[rank - 1][j]);
 }

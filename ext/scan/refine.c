@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 #define BISECTIONS 6
+#define SORTED_STEP ((size_t)12)
 #define BYTES_AHEAD ((size_t)2048)
 #define ROWS_PER_POLL ((size_t)256)
 
@@ -64,13 +65,21 @@ static void measure_all(knn_refiner *refiner, const knn_candidate *candidates, s
   }
 }
 
-/* The likeliest go first: their true distances give a tighter reach than their upper bounds did. */
+/* The likeliest go first: their true distances give a tighter reach than their upper bounds did.
+ * In order, they also join the list with few moves. */
 void knn_refine(knn_refiner *refiner, knn_candidate *candidates, size_t count,
                 knn_nearest *nearest) {
-  size_t likeliest = promote_likeliest(candidates, count, nearest->limit + nearest->limit / 4);
-  measure_all(refiner, candidates, likeliest, nearest);
-  candidates += likeliest;
-  count = knn_candidates_within(candidates, count - likeliest,
-                                knn_coder_key(refiner->coder, nearest->reach));
-  measure_all(refiner, candidates, count, nearest);
+  bool sorted = count <= KNN_MOST_SORTED;
+  size_t room = nearest->limit - nearest->count;
+  if (sorted && (count > room || nearest->limit <= KNN_SHORT_LIST))
+    refiner->coder->kernel->sort(candidates, count);
+  size_t step = sorted ? knn_max(room, 1)
+                       : promote_likeliest(candidates, count, nearest->limit + nearest->limit / 4);
+  for (; count; step = sorted ? SORTED_STEP : count) {
+    step = knn_min(step, count);
+    measure_all(refiner, candidates, step, nearest);
+    candidates += step;
+    count = knn_candidates_within(candidates, count - step,
+                                  knn_coder_key(refiner->coder, nearest->reach));
+  }
 }

@@ -5,11 +5,6 @@
 #include "base/nearest.h"
 #include "scan/coder.h"
 
-typedef struct knn_candidate {
-  float lower; /* of its key */
-  uint32_t position;
-} knn_candidate;
-
 /* One worker's. */
 typedef struct knn_refiner {
   knn_context *ctx;

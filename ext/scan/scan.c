@@ -65,6 +65,12 @@ bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
                                           count, &scan->r_full, &scan->r_sketches));
 }
 
+bool knn_scan_set_homes(knn_scan *scan, const uint32_t *homes) {
+  scan->homes = knn_alloc(scan->ctx, scan->lists.count, sizeof *homes);
+  if (scan->homes) memcpy(scan->homes, homes, scan->lists.count * sizeof *homes);
+  return scan->homes;
+}
+
 double knn_scan_pace(const knn_scan *scan) {
   return knn_kernel_pair_cost(scan->coder.kernel, knn_scan_s_codes(scan)->stride);
 }

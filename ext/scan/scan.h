@@ -11,6 +11,7 @@
 typedef enum knn_flow {
   KNN_HELD_SEEK,
   KNN_HELD_PRIME, /* only lowers their reaches, so the pairs must meet again; see priming.h */
+  KNN_HELD_GAUGE, /* the same whatever k is, so the reaches prove nothing and must be forgotten */
   KNN_STREAMED_SEEK,
   KNN_BOTH_SEEK,     /* in a self-join, with both sides in the window */
   KNN_BOTH_SEEK_ONCE /* the same, for two spans of one order: a held row meets only later rows */
@@ -55,6 +56,9 @@ size_t knn_scan_window_limit(const knn_scan *scan);
 
 /* Starts a window of R, with empty lists. */
 bool knn_scan_begin(knn_scan *scan, size_t first, size_t count);
+
+/* Makes a copy of these the window's `homes`. */
+bool knn_scan_set_homes(knn_scan *scan, const uint32_t *homes);
 
 /* Runs the meetings in parallel, roughly in order; the earlier that near rows meet, the cheaper.
  * No pair may meet twice in one window unless `lists.repeats` is set. Pairs that the groups or the

@@ -1,6 +1,7 @@
 #include "strategy/approx.h"
 
 #include "base/memory.h"
+#include "scan/priming.h"
 #include "strategy/inexact.h"
 #include "strategy/seeding.h"
 
@@ -95,6 +96,21 @@ static double visiting_pairs(approx *state) {
   return pairs * (double)inexact->window.count / (double)rows.count;
 }
 
+/* Rows that will meet their own cells need only bounds for a first reach, where those serve. */
+static bool seed(approx *state, knn_meeting *meetings) {
+  knn_scan *scan = &state->inexact.scan;
+  knn_cells *cells = &state->cells;
+  knn_span all = state->inexact.window;
+  if (!state->both_seek || scan->problem->options.group_rule != KNN_GROUP_ANY ||
+      !knn_priming_for(scan, all, all).held.count)
+    return knn_seed(scan, cells, state->both_seek);
+  for (size_t cell = 0; cell < cells->count; cell++) {
+    knn_span members = knn_cells_members(cells, cell);
+    meetings[cell] = knn_priming_for(scan, members, members);
+  }
+  return knn_scan_set_homes(scan, cells->homes) && knn_scan_run(scan, meetings, cells->count);
+}
+
 /* Each cell meets itself first, which gives every row a fair reach before the visits. */
 static bool meet_at_home(approx *state, knn_meeting *meetings) {
   for (size_t cell = 0; cell < state->cells.count; cell++) {
@@ -133,7 +149,7 @@ static bool search(knn_inexact *inexact) {
   uint32_t *routes = knn_alloc(ctx, 2 * step * state->probes, sizeof *routes);
   size_t *starts = knn_alloc(ctx, cells->count + 2, sizeof *starts);
   knn_meeting *meetings = knn_alloc(ctx, cells->count, sizeof *meetings);
-  if (knn_ok(ctx)) knn_seed(&inexact->scan, &state->cells, state->both_seek);
+  if (knn_ok(ctx)) seed(state, meetings);
   if (knn_ok(ctx) && state->both_seek) {
     meet_at_home(state, meetings);
     rows.order = cells->members;

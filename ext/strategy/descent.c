@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "scan/box_tree.h"
+#include "scan/refine.h"
 #include "strategy/copies.h"
 
 #define FEWEST_ROWS ((size_t)256)
@@ -13,6 +14,7 @@
 #define BATCH_BYTES ((size_t)32 << 20)
 #define ROWS_PER_TASK ((size_t)128)
 #define STEPS_PER_POLL 1024
+#define GAP_ROUNDING 0x1p-15F
 
 /* Rough costs, in nanoseconds. */
 #define BUILD_COST 150.0
@@ -36,13 +38,14 @@ typedef struct descent {
 
 typedef struct search {
   const descent *plan;
-  int worker;
   size_t row;
-  knn_probe probe;
+  knn_refiner refiner;
   float point[KNN_TREE_DIMENSIONS];
   float slack;
   float limit; /* no box or row with a larger gap can hold a neighbour */
   knn_nearest nearest;
+  knn_candidate waiting[KNN_MOST_SORTED]; /* measured a few leaves at a time, nearest first */
+  size_t waiting_count;
   uint64_t steps, measured;
 } search;
 
@@ -50,7 +53,7 @@ typedef struct search {
  * reach by no more than that and 2^-24 of the reach. */
 static void tighten(search *state) {
   const knn_coder *coder = &state->plan->coder;
-  float limit = (knn_coder_key(coder, state->nearest.reach) + state->slack) * (1 + 0x1p-15F);
+  float limit = (knn_coder_key(coder, state->nearest.reach) + state->slack) * (1 + GAP_ROUNDING);
   state->limit = coder->form == KNN_FORM_EUCLIDEAN ? limit * limit : limit;
 }
 
@@ -58,8 +61,8 @@ static void start_search(search *state, size_t row) {
   const knn_coder *coder = &state->plan->coder;
   const knn_rows *r = &state->plan->problem->r;
   state->row = row;
-  knn_probe_set(&state->probe, r->shape.type, knn_row(r, row));
-  knn_box_tree_place(coder, &state->probe, state->point);
+  knn_probe_set(&state->refiner.probe, r->shape.type, knn_row(r, row));
+  knn_box_tree_place(coder, &state->refiner.probe, state->point);
   float length = 0;
   for (size_t j = 0; j < r->shape.dimensions; j++) length += fabsf(state->point[j]);
   state->slack = length * 0x1p-22F + 2 * coder->least_error;
@@ -83,30 +86,37 @@ static size_t closest(const float *gaps, uint32_t among) {
     uint64_t item = knn_keyed(gaps[__builtin_ctz(among)], (uint32_t)__builtin_ctz(among));
     best = item < best ? item : best;
   }
-  return (uint32_t)best;
+  return best % KNN_FANOUT;
 }
 
-static void measure_rows(search *state, size_t first, const float *gaps, uint32_t within) {
-  const knn_problem *problem = state->plan->problem;
+static void measure_waiting(search *state) {
+  knn_refine(&state->refiner, state->waiting, state->waiting_count, &state->nearest);
+  state->measured += state->waiting_count;
+  state->waiting_count = 0;
+  tighten(state);
+}
+
+static void take_rows(search *state, size_t first, const float *gaps, uint32_t within) {
+  const descent *plan = state->plan;
   for (; within; within &= within - 1) {
     size_t i = (size_t)__builtin_ctz(within);
-    uint32_t position = state->plan->tree.order[first + i];
-    if (gaps[i] > state->limit || position == state->nearest.twin ||
-        !knn_groups_allow(problem, state->row, position))
-      continue;
-    knn_nearest_offer(&state->nearest, knn_measure(&state->probe, knn_row(&problem->s, position)),
-                      position);
-    state->measured++;
+    uint32_t position = plan->tree.order[first + i];
+    float length = plan->coder.form == KNN_FORM_EUCLIDEAN ? sqrtf(gaps[i]) : gaps[i];
+    state->waiting[state->waiting_count] =
+        (knn_candidate){length * (1 - GAP_ROUNDING) - state->slack, position};
+    state->waiting_count +=
+        position != state->nearest.twin && knn_groups_allow(plan->problem, state->row, position);
   }
-  tighten(state);
+  size_t enough = state->nearest.limit - state->nearest.count + state->nearest.limit / 4;
+  if (state->waiting_count > knn_min(enough, KNN_MOST_SORTED - KNN_FANOUT)) measure_waiting(state);
 }
 
 /* The recursion is no deeper than the tree's few levels. */
 static void descend(search *state, size_t level, size_t first) { // NOLINT(misc-no-recursion)
-  if (++state->steps % STEPS_PER_POLL == 0) knn_poll(state->plan->ctx, state->worker);
+  if (++state->steps % STEPS_PER_POLL == 0) knn_poll(state->plan->ctx, state->refiner.worker);
   float gaps[KNN_FANOUT];
   uint32_t within = test_boxes(state, level, first, gaps);
-  if (level == 0 && within) measure_rows(state, first, gaps, within);
+  if (level == 0 && within) take_rows(state, first, gaps, within);
   while (level > 0 && within && knn_ok(state->plan->ctx)) {
     size_t next = closest(gaps, within);
     if (gaps[next] > state->limit) break;
@@ -120,16 +130,18 @@ static size_t solve(search *state, size_t row, knn_neighbour *items) {
   start_search(state, row);
   uint32_t twin = knn_twin_of(problem, row);
   state->nearest = knn_nearest_start(&problem->options, twin, items, knn_list_limit(problem));
-  knn_measure_twin(&state->probe, problem, row, &state->nearest);
+  knn_measure_twin(&state->refiner.probe, problem, row, &state->nearest);
   tighten(state);
   descend(state, state->plan->tree.depth - 1, 0);
-  return knn_nearest_finish(state->plan->ctx, state->worker, &state->nearest);
+  measure_waiting(state);
+  return knn_nearest_finish(state->plan->ctx, state->refiner.worker, &state->nearest);
 }
 
 static bool open_search(search *state, const descent *plan, int worker) {
   const knn_coder *coder = &plan->coder;
-  *state = (search){.plan = plan, .worker = worker};
-  return knn_probe_init(plan->ctx, &state->probe, coder->kernel, coder->metric, coder->shape);
+  *state = (search){.plan = plan, .refiner = {plan->ctx, worker, coder, &plan->problem->s, {0}}};
+  return knn_probe_init(plan->ctx, &state->refiner.probe, coder->kernel, coder->metric,
+                        coder->shape);
 }
 
 static void find_homes(void *argument, size_t item, int worker) {
@@ -145,7 +157,7 @@ static void find_homes(void *argument, size_t item, int worker) {
       box = box * KNN_FANOUT + closest(gaps, test_boxes(&state, level, box * KNN_FANOUT, gaps));
     plan->homes[i] = (uint32_t)box;
   }
-  knn_probe_free(&state.probe);
+  knn_probe_free(&state.refiner.probe);
 }
 
 static void solve_rows(void *argument, size_t item, int worker) {
@@ -165,7 +177,7 @@ static void solve_rows(void *argument, size_t item, int worker) {
   }
   atomic_fetch_add(&plan->pairs, state.steps * KNN_FANOUT);
   knn_progress_advance(&plan->ctx->progress, (end - item * ROWS_PER_TASK) * plan->problem->s.count);
-  knn_probe_free(&state.probe);
+  knn_probe_free(&state.refiner.probe);
 }
 
 static bool next_batch(knn_plan *base, size_t first, knn_batch *batch) {
@@ -209,7 +221,7 @@ static bool trials_are_quick(descent *plan, double allowed) {
     plan->row_cost =
         ((double)state.steps * step_cost + (double)state.measured * MEASURE_COST) / TRIALS;
   }
-  knn_probe_free(&state.probe);
+  knn_probe_free(&state.refiner.probe);
   knn_free(items);
   return plan->row_cost < allowed && knn_ok(plan->ctx);
 }
@@ -233,7 +245,7 @@ knn_plan *knn_descent_try(knn_context *ctx, const knn_problem *problem, size_t m
       problem->s.count < FEWEST_ROWS || tree_bytes > memory)
     return NULL;
   double building = (double)problem->s.count * (BUILD_COST + 4 * (double)dimensions);
-  if (building > rival * (dimensions <= KNN_FEW_DIMENSIONS ? 0.5 : 0.05)) return NULL;
+  if (building > rival * (dimensions <= KNN_FEW_DIMENSIONS ? 0.5 : 0.08)) return NULL;
 
   descent *plan = knn_alloc(ctx, 1, sizeof *plan);
   if (!plan) return NULL;

@@ -71,7 +71,7 @@ static bool prime_groups(knn_scan *scan, const knn_meeting *meetings, size_t cou
   for (size_t i = 0; i < count; i++) {
     knn_span held = meetings[i].held;
     if (groups[knn_span_row(held, 0)] == groups[knn_span_row(held, held.count - 1)])
-      primings[i] = knn_priming_for(scan, &meetings[i]);
+      primings[i] = knn_priming_for(scan, held, meetings[i].streamed);
   }
   knn_scan_run(scan, primings, count);
   knn_free(primings);
@@ -108,25 +108,21 @@ bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful) {
   return knn_scan_run(scan, &(knn_meeting){rows, useful, KNN_HELD_SEEK}, 1);
 }
 
-/* A group's rows are each other's neighbours, so they are best collected together. */
-static bool home_by_group(knn_scan *scan, size_t first, size_t count) {
-  scan->homes = knn_alloc(scan->ctx, count, sizeof *scan->homes);
-  if (scan->homes) memcpy(scan->homes, scan->problem->r.groups + first, count * sizeof(uint32_t));
-  return scan->homes;
-}
-
 static bool prime_window(const knn_exact *exact, size_t first, size_t count) {
   if (exact->scan->problem->options.group_rule != KNN_GROUP_ANY) return true;
-  knn_meeting all = {{NULL, first, count}, exact->useful, KNN_HELD_SEEK};
-  knn_meeting priming = knn_priming_for(exact->scan, &all);
+  knn_meeting priming = knn_priming_for(exact->scan, (knn_span){NULL, first, count}, exact->useful);
   return knn_scan_run(exact->scan, &priming, 1);
 }
 
 static bool begin_window(knn_exact *exact, size_t first, size_t count) {
   knn_scan *scan = exact->scan;
   const knn_problem *problem = scan->problem;
+  knn_guessing_end_window(&exact->guessing);
   if (!knn_scan_begin(scan, first, count)) return false;
-  if (by_group(problem)) return home_by_group(scan, first, count);
+  /* A group's rows are each other's neighbours, so they are best collected together. */
+  if (by_group(problem)) return knn_scan_set_homes(scan, problem->r.groups + first);
+  if (knn_guess(&exact->guessing, scan, exact->useful) || !knn_ok(scan->ctx))
+    return knn_ok(scan->ctx);
   size_t useful = exact->useful.count;
   size_t cell_rows = knn_min(knn_max(SEEDING_CELL_ROWS, 64 * scan->lists.limit),
                              knn_min(useful / 16, 4 * SEEDING_CELL_ROWS));
@@ -174,10 +170,12 @@ static bool scan_more(knn_exact *exact, size_t first) {
 bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch) {
   while (exact->scanned <= first)
     if (!scan_more(exact, first)) return false;
-  return knn_scan_collect_next(exact->scan, first, exact->scanned, batch);
+  return knn_scan_collect_next(exact->scan, first, exact->scanned, batch) &&
+         knn_guessing_mend(&exact->guessing, exact->scan, exact->useful, batch);
 }
 
 void knn_exact_close(knn_exact *exact) {
+  knn_guessing_end_window(&exact->guessing);
   knn_cells_free(&exact->cells);
   knn_free(exact->order);
 }

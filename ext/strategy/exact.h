@@ -5,6 +5,7 @@
 
 #include "base/plan.h"
 #include "strategy/cells.h"
+#include "strategy/guessing.h"
 
 /* The schedule, which the inexact strategies also fall back on. */
 typedef struct knn_exact {
@@ -16,6 +17,7 @@ typedef struct knn_exact {
   size_t batch_rows;  /* grows, so that the first rows come soon */
   size_t scanned;     /* rows of R before this have met everything */
   knn_cells cells;    /* for seeding, if that pays */
+  knn_guessing guessing;
 } knn_exact;
 
 /* Close the schedule even if this fails. */

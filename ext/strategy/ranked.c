@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "scan/ranker.h"
+#include "scan/refine.h"
 #include "strategy/copies.h"
 
 #define MOST_ROWS ((size_t)32768)
@@ -36,10 +37,9 @@ typedef struct ranked {
 
 typedef struct task {
   const ranked *plan;
-  int worker;
   const knn_codes *codes;
   size_t first; /* in R */
-  knn_probe probe;
+  knn_refiner refiner;
 } task;
 
 /* The largest estimated key that a pair within reach can have: the sift's test, turned round. */
@@ -54,8 +54,13 @@ static float key_limit(knn_form form, float reach, const knn_terms *x, const knn
 
 /* The key that an estimated one stands for. */
 static float likely_key(knn_form form, float estimate, const knn_terms *x) {
-  if (form == KNN_FORM_EUCLIDEAN) return sqrtf(fmaxf(estimate + x->norm, 0));
+  if (form == KNN_FORM_EUCLIDEAN) return sqrtf(estimate + x->norm > 0 ? estimate + x->norm : 0);
   return form == KNN_FORM_INNER ? estimate / 2 : estimate;
+}
+
+static float lower_bound(knn_form form, float estimate, const knn_terms *x, const knn_terms *y) {
+  return likely_key(form, estimate, x) -
+         (form == KNN_FORM_INNER ? x->norm * y->error + y->norm * x->error : x->error + y->error);
 }
 
 /* One row's search. */
@@ -74,29 +79,22 @@ static void list_targets(const ranked *plan, ranking *row, float limit) {
 }
 
 /* Measures the listed targets whose keys lie above `low` and up to `high`, if they are in reach. */
-static void measure_between(const task *work, ranking *row, float low, float high) {
+static void measure_between(task *work, ranking *row, float low, float high) {
   const ranked *plan = work->plan;
-  const knn_coder *coder = &plan->coder;
-  float reach = knn_coder_key(coder, row->nearest.reach);
-  for (size_t first = 0; first < row->count; first += 64) {
-    if (first && !knn_poll(plan->ctx, work->worker)) return;
-    uint64_t marks = 0;
-    for (size_t i = knn_min(first + 64, row->count); i-- > first;) {
+  knn_candidate candidates[KNN_MOST_SORTED];
+  for (size_t first = 0; first < row->count; first += KNN_MOST_SORTED) {
+    if (first && !knn_poll(plan->ctx, work->refiner.worker)) return;
+    float reach = knn_coder_key(&plan->coder, row->nearest.reach);
+    size_t count = 0;
+    for (size_t i = first; i < knn_min(first + KNN_MOST_SORTED, row->count); i++) {
       float key = row->keys[row->numbers[i]];
-      const knn_terms *other =
-          knn_codes_terms(&plan->s_codes, knn_span_row(plan->useful, row->numbers[i]));
-      marks = 2 * marks + ((key > low) & (key <= high) &
-                           (key <= key_limit(coder->form, reach, row->terms, other)));
+      uint32_t position = knn_span_row(plan->useful, row->numbers[i]);
+      float lower =
+          lower_bound(plan->coder.form, key, row->terms, knn_codes_terms(&plan->s_codes, position));
+      candidates[count] = (knn_candidate){lower, position};
+      count += (key > low) & (key <= high) & (lower <= reach) & (position != row->nearest.twin);
     }
-    for (; marks; marks &= marks - 1) {
-      uint32_t position =
-          knn_span_row(plan->useful, row->numbers[first + (size_t)__builtin_ctzll(marks)]);
-      if (position != row->nearest.twin)
-        knn_nearest_offer(&row->nearest,
-                          knn_measure(&work->probe, knn_row(&plan->problem->s, position)),
-                          position);
-    }
-    reach = knn_coder_key(coder, row->nearest.reach);
+    knn_refine(&work->refiner, candidates, count, &row->nearest);
   }
 }
 
@@ -110,8 +108,8 @@ static void solve_row(void *argument, size_t i, float *keys, uint32_t *numbers) 
   ranking row = {knn_codes_terms(work->codes, r), keys, numbers, 0,
                  knn_nearest_start(&problem->options, knn_twin_of(problem, r),
                                    knn_batch_list(plan->batch, list), knn_list_limit(problem))};
-  knn_probe_set(&work->probe, problem->r.shape.type, knn_row(&problem->r, r));
-  knn_measure_twin(&work->probe, problem, r, &row.nearest);
+  knn_probe_set(&work->refiner.probe, problem->r.shape.type, knn_row(&problem->r, r));
+  knn_measure_twin(&work->refiner.probe, problem, r, &row.nearest);
 
   /* One pass over the keys lists the likeliest and, nearly always, all else that matters. */
   size_t wanted = knn_min(row.nearest.limit + (row.nearest.twin != KNN_NO_ROW), plan->useful.count);
@@ -119,15 +117,17 @@ static void solve_row(void *argument, size_t i, float *keys, uint32_t *numbers) 
   float guess = likely_key(coder->form, likely, row.terms) + row.terms->error / 2;
   float listed = fmaxf(likely, key_limit(coder->form, guess, row.terms, &plan->lenient));
   list_targets(plan, &row, listed);
+  if (row.count <= KNN_MOST_SORTED) likely = listed;
   measure_between(work, &row, -INFINITY, likely);
-  measure_between(work, &row, likely, listed);
+  if (listed > likely) measure_between(work, &row, likely, listed);
   float needed =
       key_limit(coder->form, knn_coder_key(coder, row.nearest.reach), row.terms, &plan->lenient);
   if (needed > listed) {
     list_targets(plan, &row, needed);
     measure_between(work, &row, listed, needed);
   }
-  plan->batch->lengths[list] = (uint32_t)knn_nearest_finish(plan->ctx, work->worker, &row.nearest);
+  plan->batch->lengths[list] =
+      (uint32_t)knn_nearest_finish(plan->ctx, work->refiner.worker, &row.nearest);
 }
 
 /* Memory may hold fewer rankers than there are threads, so a task is a ranker. */
@@ -136,9 +136,9 @@ static void solve_rows(void *argument, size_t item, int worker) {
   const knn_coder *coder = &plan->coder;
   const knn_batch *batch = plan->batch;
   task work = {.plan = plan,
-               .worker = worker,
+               .refiner = {plan->ctx, worker, coder, &plan->problem->s, {0}},
                .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
-  knn_probe_init(plan->ctx, &work.probe, coder->kernel, coder->metric, coder->shape);
+  knn_probe_init(plan->ctx, &work.refiner.probe, coder->kernel, coder->metric, coder->shape);
   for (size_t offset; knn_ok(plan->ctx) &&
                       (offset = atomic_fetch_add(&plan->next_row, KNN_TILE_ROWS)) < batch->count;) {
     work.first = batch->first + offset;
@@ -147,7 +147,7 @@ static void solve_rows(void *argument, size_t item, int worker) {
              solve_row, &work);
     knn_progress_advance(&plan->ctx->progress, rows.count * plan->problem->s.count);
   }
-  knn_probe_free(&work.probe);
+  knn_probe_free(&work.refiner.probe);
 }
 
 static bool next_batch(knn_plan *base, size_t first, knn_batch *batch) {

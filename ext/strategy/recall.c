@@ -26,6 +26,7 @@ static size_t reporting_rows(const knn_problem *problem) {
 }
 
 size_t knn_recall_rows(const knn_problem *problem, size_t window_rows, knn_recall_use use) {
+  if (use == KNN_TO_GUESS) return knn_min(KNN_GUESSING_ROWS, window_rows);
   return knn_min(use == KNN_TO_STEER ? steering_rows(problem) : reporting_rows(problem),
                  window_rows);
 }

@@ -5,7 +5,9 @@
 
 #include "scan/scan.h"
 
-typedef enum knn_recall_use { KNN_TO_STEER, KNN_TO_REPORT } knn_recall_use;
+#define KNN_GUESSING_ROWS KNN_PANEL_ROWS
+
+typedef enum knn_recall_use { KNN_TO_STEER, KNN_TO_REPORT, KNN_TO_GUESS } knn_recall_use;
 
 /* All zero is empty. */
 typedef struct knn_recall {

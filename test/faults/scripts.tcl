@@ -78,6 +78,7 @@ set small [list \
   stats small.db "[rows r s 1]; SELECT json_extract(knn_stats(), '$.pairs')" \
   self-join small.db [rows s s 3 metric=cosine] \
   two-types small.db [rows halves s 2 metric=dot] \
+  widening small.db [rows r {VALUES (99, '[1, 2, 3, 4, 5, 6, 7, 8]')} 1] \
   hamming small.db [rows bits bits 2 metric=hamming] \
   radius small.db [rows s s NULL "radius=4 metric=l1"] \
   bnlj small.db [rows r s 2 {} bnlj] \
@@ -165,6 +166,7 @@ reset_db large.db
 db eval {PRAGMA synchronous = OFF}
 make_table s 12000 16 -kind low_rank
 make_table deep 6000 128 -kind low_rank
+make_table noise 9000 72
 make_table close 1500 16 -kind clusters
 
 # Paths that only larger tables take.
@@ -179,6 +181,7 @@ set large [list \
   recall large.db [rows deep deep 5 recall=0.2 dst] \
   npsim-index medium.db [rows s s 3 "metric=npsim threads=2"] \
   seeding large.db "[rows s s 2 threads=2] LIMIT 9" \
+  guesses large.db "[rows noise noise 2 threads=2] LIMIT 9" \
   sketches large.db "[rows deep deep 2 threads=2] LIMIT 9" \
   approx large.db [rows s s 2 "recall=0.5 threads=2" approx] \
   dense-clusters large.db {SELECT * FROM knn_clusters('close', 1, 'threads=2')} \
