@@ -63,17 +63,30 @@ static size_t run_end(knn_span seekers, const uint32_t *groups, size_t first) {
   return first + knn_count_below(rest, groups, next + (next == groups[knn_span_row(rest, 0)]));
 }
 
-/* Primes the meetings that lie within one group. */
-static bool prime_groups(knn_scan *scan, const knn_meeting *meetings, size_t count) {
-  const uint32_t *groups = scan->problem->r.groups;
-  knn_meeting *primings = knn_alloc(scan->ctx, count, sizeof *primings);
-  if (!primings) return false;
-  for (size_t i = 0; i < count; i++) {
-    knn_span held = meetings[i].held;
-    if (groups[knn_span_row(held, 0)] == groups[knn_span_row(held, held.count - 1)])
-      primings[i] = knn_priming_for(scan, held, meetings[i].streamed);
+/* Whether the groups allow all of a meeting's pairs. */
+static bool is_unrestricted(const knn_problem *problem, const knn_meeting *meeting) {
+  if (!by_group(problem)) return problem->options.group_rule == KNN_GROUP_ANY;
+  return problem->r.groups[knn_span_row(meeting->held, 0)] ==
+         problem->r.groups[knn_span_row(meeting->held, meeting->held.count - 1)];
+}
+
+/* Tables often drift from first row to last, so held rows are primed by those as far along. */
+static bool prime(knn_scan *scan, const knn_meeting *meetings, size_t count) {
+  knn_meeting *primings = NULL;
+  size_t capacity = 0;
+  size_t made = 0;
+  for (const knn_meeting *each = meetings; each < meetings + count; each++) {
+    size_t held = is_unrestricted(scan->problem, each) ? each->held.count : 0;
+    for (size_t first = 0; first < held; first += KNN_PRIMING_ROWS) {
+      if (!knn_reserve(scan->ctx, &primings, &capacity, made + 1, sizeof *primings)) break;
+      size_t along = knn_min((uint64_t)first * each->streamed.count / held,
+                             knn_left(each->streamed.count, KNN_PRIMING_ROWS));
+      primings[made++] = knn_priming_for(
+          scan, knn_span_part(each->held, first, knn_min(KNN_PRIMING_ROWS, held - first)),
+          knn_span_part(each->streamed, along, each->streamed.count - along));
+    }
   }
-  knn_scan_run(scan, primings, count);
+  if (knn_ok(scan->ctx)) knn_scan_run(scan, primings, made);
   knn_free(primings);
   return knn_ok(scan->ctx);
 }
@@ -97,7 +110,7 @@ static bool meet_by_group(knn_scan *scan, knn_span window, knn_span useful, bool
                                       knn_span_part(useful, from, to - from),
                                       symmetric ? KNN_BOTH_SEEK_ONCE : KNN_HELD_SEEK};
   }
-  if (knn_ok(scan->ctx) && prime_groups(scan, meetings, count)) knn_scan_run(scan, meetings, count);
+  if (knn_ok(scan->ctx) && prime(scan, meetings, count)) knn_scan_run(scan, meetings, count);
   knn_free(meetings);
   knn_free(sorted);
   return knn_ok(scan->ctx);
@@ -109,9 +122,7 @@ bool knn_exact_meet(knn_scan *scan, knn_span rows, knn_span useful) {
 }
 
 static bool prime_window(const knn_exact *exact, size_t first, size_t count) {
-  if (exact->scan->problem->options.group_rule != KNN_GROUP_ANY) return true;
-  knn_meeting priming = knn_priming_for(exact->scan, (knn_span){NULL, first, count}, exact->useful);
-  return knn_scan_run(exact->scan, &priming, 1);
+  return prime(exact->scan, &(knn_meeting){{NULL, first, count}, exact->useful, KNN_HELD_SEEK}, 1);
 }
 
 static bool begin_window(knn_exact *exact, size_t first, size_t count) {
