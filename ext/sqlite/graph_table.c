@@ -58,8 +58,12 @@ static bool keep_arguments(knn_job *job, knn_graph *graph, int count,
                            const char *const *arguments) {
   sqlite3_str *options = sqlite3_str_new(job->connection->db);
   sqlite3_str_appendall(options, " ");
-  for (int i = SOURCE_ARGUMENT + 1; i < count; i++)
-    sqlite3_str_appendf(options, "%s,", arguments[i]);
+  for (int i = SOURCE_ARGUMENT + 1; i < count; i++) {
+    /* Options may come as one string, as knn_join takes them. */
+    int length = (int)strlen(arguments[i]);
+    int quotes = length && knn_quoted_length(arguments[i]) == (size_t)length;
+    sqlite3_str_appendf(options, "%.*s,", length - 2 * quotes, arguments[i] + quotes);
+  }
   graph->options = knn_job_allocated(job, sqlite3_str_finish(options));
   return graph->options && knn_job_copy(job, &graph->schema, arguments[SCHEMA_ARGUMENT]) &&
          knn_job_copy(job, &graph->name, arguments[NAME_ARGUMENT]) &&

@@ -261,6 +261,8 @@ knn_prospect knn_table_prospect(knn_job *job, const char *schema, const char *na
 bool knn_named_source_open(knn_job *job, knn_source *source, const char *const *parts, int count,
                            const char *group_by) {
   int qualified = count == 3 || (count == 2 && has_schema(job, parts[0]));
+  if (count == 3 && !has_schema(job, parts[0]))
+    return knn_source_refuse(job, source, "no such schema: %s", parts[0]);
   const char *vector = count - qualified == 2 ? parts[count - 1] : NULL;
   relation table = {.job = job, .source = source};
   bool opened = find_table(&table, qualified ? parts[0] : NULL, parts[qualified]) &&

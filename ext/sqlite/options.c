@@ -192,6 +192,9 @@ bool knn_settings_parse(knn_job *job, knn_settings *settings, knn_caller caller,
     if (option == KNN_OPTION_COUNT)
       return refuse_name(job, caller, "is unknown", quoted(text, length));
     const char *name = rules[option].name;
+    if (option == KNN_OPTION_STRATEGY && caller == KNN_FOR_JOIN)
+      return knn_refuse(job, "the strategy is not an option but the fourth argument, as in "
+                             "knn_join(R, S, k, 'approx', options)");
     if (!(rules[option].callers & caller))
       return refuse_name(job, caller, "does not apply here", quoted(text, length));
     text = knn_skip_space(text + length);

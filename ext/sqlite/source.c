@@ -69,6 +69,8 @@ static bool open_statement(knn_job *job, knn_source *source, const char *group_b
     knn_named_source_open(job, source, parts, count, group_by);
   else if (knn_starts_query(source->text))
     open_query(job, source, group_by);
+  else if (strchr(source->text, '='))
+    knn_source_refuse(job, source, "expected a table or a query; options come after the source");
   else
     knn_source_refuse(job, source,
                       "expected [schema.]table[.column], with double quotes around an unusual "

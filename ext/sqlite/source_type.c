@@ -41,7 +41,7 @@ static bool check_metric(knn_job *job, const knn_source *source, knn_type declar
   return true;
 }
 
-bool knn_source_find_shape(knn_job *job, knn_source *source, const knn_settings *settings) {
+static bool take_declared_shape(knn_job *job, knn_source *source, const knn_settings *settings) {
   knn_shape *shape = &source->shape;
   *shape = (knn_shape){settings->type, (size_t)settings->dimensions};
   bool typed = knn_given(settings, KNN_OPTION_TYPE);
@@ -63,4 +63,60 @@ bool knn_source_find_shape(knn_job *job, knn_source *source, const knn_settings 
                              declaration, shape->dimensions);
   shape->dimensions = declared.dimensions;
   return true;
+}
+
+/* Refuses a table that declares vectors, but none that the source's could be. */
+static void check_table(knn_job *job, const knn_source *source, const char *schema,
+                        const char *table) {
+  enum { NAME = 1, TYPE };
+  knn_type type = source->shape.type;
+  knn_shape other = source->shape;
+  const char *vector = knn_job_allocated(job, sqlite3_column_name(source->rows, KNN_VECTOR_INDEX));
+  sqlite3_stmt *columns = knn_job_prepare(job, "PRAGMA \"%w\".table_xinfo(%Q)", schema, table);
+  bool agrees = false;
+  while (!agrees && knn_job_step(job, columns))
+    agrees = read_declaration(knn_job_text(job, columns, TYPE), &other)
+                 ? other.type == type
+                 : !sqlite3_stricmp(knn_job_text(job, columns, NAME), vector);
+  sqlite3_finalize(columns);
+  if (!agrees && other.type != type)
+    knn_source_refuse(job, source,
+                      "one of its SELECTs gives %s vectors, but table %s declares %s; "
+                      "make them one type, and name it with type=",
+                      knn_type_names[type], table, knn_type_names[other.type]);
+}
+
+static void check_opened(knn_job *job, const knn_source *source, int database, int root_page) {
+  enum { NUMBER, NAME };
+  sqlite3_stmt *schemas = knn_job_prepare(job, "PRAGMA database_list");
+  while (knn_job_step(job, schemas)) {
+    if (sqlite3_column_int(schemas, NUMBER) != database) continue;
+    const char *schema = knn_job_text(job, schemas, NAME);
+    sqlite3_stmt *table = knn_job_prepare(
+        job, "SELECT tbl_name FROM \"%w\".sqlite_master WHERE rootpage = %d", schema, root_page);
+    if (knn_job_step(job, table)) check_table(job, source, schema, knn_job_text(job, table, 0));
+    sqlite3_finalize(table);
+  }
+  sqlite3_finalize(schemas);
+}
+
+/* SQLite gives a UNION the declaration of just one SELECT, and only its program shows the others'
+ * tables. */
+static bool check_compound(knn_job *job, const knn_source *source) {
+  enum { OPCODE = 1, ROOT_PAGE = 3, DATABASE };
+  sqlite3_stmt *program = knn_job_prepare(job, "EXPLAIN %s", sqlite3_sql(source->rows));
+  while (knn_job_step(job, program))
+    if (!strcmp(knn_job_text(job, program, OPCODE), "OpenRead"))
+      check_opened(job, source, sqlite3_column_int(program, DATABASE),
+                   sqlite3_column_int(program, ROOT_PAGE));
+  sqlite3_finalize(program);
+  return knn_ok(&job->ctx);
+}
+
+bool knn_source_find_shape(knn_job *job, knn_source *source, const knn_settings *settings) {
+  if (!take_declared_shape(job, source, settings)) return false;
+  if (knn_given(settings, KNN_OPTION_TYPE) || settings->engine.metric == KNN_HAMMING ||
+      !knn_source_is_compound(job, source))
+    return knn_ok(&job->ctx);
+  return check_compound(job, source);
 }

@@ -5,7 +5,12 @@
 #include "sqlite/dataset.h"
 
 /* Where two sources' vectors come from. */
-typedef enum knn_kinship { KNN_SAME_COLUMN, KNN_OTHER_COLUMN, KNN_UNKNOWN_COLUMN } knn_kinship;
+typedef enum knn_kinship {
+  KNN_SAME_COLUMN,
+  KNN_SAME_COLUMN_OTHER_IDS, /* whose ids may or may not name the same rows */
+  KNN_OTHER_COLUMN,
+  KNN_UNKNOWN_COLUMN
+} knn_kinship;
 
 knn_kinship knn_kinship_of(knn_job *job, const knn_source *r, const knn_source *s);
 
