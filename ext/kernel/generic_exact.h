@@ -84,8 +84,11 @@ static KERNEL_TARGET knn_sums sums(knn_metric metric, knn_shape shape, const voi
 /* No sum of so many products of bytes passes 2^31. */
 #define BYTES_PER_SUM ((size_t)1 << 15)
 
-KERNEL_INLINE int16_t byte_at(knn_type type, const uint8_t *vector, size_t i) {
-  return type == KNN_I8 ? (int8_t)vector[i] : vector[i];
+/* Differences are taken between unsigned bytes: for Arm, GCC 12 vectorises signed ones wrongly. */
+KERNEL_INLINE int16_t byte_at(knn_metric metric, knn_type type, const uint8_t *vector, size_t i) {
+  if (type == KNN_U8) return vector[i];
+  return metric == KNN_L1 || metric == KNN_L2 ? (uint8_t)(vector[i] ^ 128)
+                                              : ((const int8_t *)vector)[i];
 }
 
 KERNEL_INLINE knn_sums byte_sums_of(knn_metric metric, knn_type type, size_t count,
@@ -96,8 +99,8 @@ KERNEL_INLINE knn_sums byte_sums_of(knn_metric metric, knn_type type, size_t cou
     int32_t sum = 0;
     int32_t squares = 0;
     for (size_t i = first; i < end; i++) {
-      int16_t x = byte_at(type, probe, i);
-      int16_t y = byte_at(type, row, i);
+      int16_t x = byte_at(metric, type, probe, i);
+      int16_t y = byte_at(metric, type, row, i);
       int16_t gap = (int16_t)(x - y);
       sum += metric == KNN_L2 ? gap * gap : metric == KNN_L1 ? __builtin_abs(x - y) : x * y;
       if (metric == KNN_COSINE) squares += y * y;

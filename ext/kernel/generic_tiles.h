@@ -64,7 +64,7 @@ KERNEL_INLINE uint64_t sift_lanes(knn_form form, floats score, knn_terms row, fl
 }
 
 KERNEL_INLINE ints larger_ints(ints a, ints b) {
-  ints result;
+  ints result = {0};
   UNROLLED for (size_t l = 0; l < FLOAT_LANES; l++) result[l] = a[l] > b[l] ? a[l] : b[l];
   return result;
 }

@@ -115,10 +115,11 @@ typedef struct knn_kernel {
   void (*centre)(const double *values, double before, const double *centre, double after,
                  size_t count, float *out);
 
-  /* Rounds padded `values` to signed codes, which are padded alike. The scale is the one
-   * that fits them best, so what is lost is at right angles to them. The terms hold a bound on its
-   * length and the codes' scaled length squared, with no allowance for their own rounding. A row
-   * too large or too small for float arithmetic gets zero codes, and an infinite or zero error. */
+  /* Rounds padded `values` to signed codes, which are padded alike. The scale is then fitted by
+   * least squares, so what is lost is at right angles to them. The terms hold the codes' scaled
+   * length squared and the length of what was lost before that fit, which is no less, with no
+   * allowance for their own rounding. A row too large or too small for float arithmetic gets zero
+   * codes, and an infinite or zero error. */
   knn_terms (*quantise)(const float *values, size_t count, int code_limit, int8_t *codes);
 
   /* Rounds padded `values` to the nearest unsigned bytes. The terms hold the codes' sum and, as
