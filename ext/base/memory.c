@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/parallel.h"
-
 /* On Linux large blocks are mapped: huge pages make filling them several times cheaper, and they
  * grow without a copy. A sanitizer must see every block, so there they all come from malloc. */
 #if defined(__linux__) && !defined(KNN_PLAIN_MALLOC)
@@ -13,8 +11,6 @@
 #endif
 
 #define ALIGNMENT ((size_t)64)
-#define PAGE ((size_t)4096)
-#define HUGE_PAGE ((size_t)2 << 20)
 
 /* Stands just before the bytes that the caller sees. */
 typedef struct block_header {
@@ -37,7 +33,7 @@ static void *place_block(void *start, size_t size, size_t mapped) {
 
 #ifdef MAPS_LARGE_BLOCKS
 static void *map_block(const block_header *old, size_t size) {
-  size_t length = knn_round_up(size + ALIGNMENT, HUGE_PAGE);
+  size_t length = knn_round_up(size + ALIGNMENT, KNN_HUGE_PAGE);
   void *start = old ? mremap(old->start, old->mapped, length, MREMAP_MAYMOVE)
                     : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (start == MAP_FAILED) return NULL;
@@ -48,7 +44,7 @@ static void *map_block(const block_header *old, size_t size) {
 
 static void *new_block(size_t size) {
 #ifdef MAPS_LARGE_BLOCKS
-  if (size >= HUGE_PAGE) return map_block(NULL, size);
+  if (size >= KNN_HUGE_PAGE) return map_block(NULL, size);
 #endif
   return place_block(calloc(1, size + sizeof(block_header) + ALIGNMENT), size, 0);
 }
@@ -89,30 +85,12 @@ bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count
   return true;
 }
 
-typedef struct stretch {
-  uint8_t *bytes;
-  size_t size;
-} stretch;
-
-static void touch_huge_page(void *argument, size_t item, int worker) {
-  (void)worker;
-  const stretch *fresh = argument;
-  size_t lead = (uintptr_t)fresh->bytes % HUGE_PAGE;
-  size_t end = knn_min((item + 1) * HUGE_PAGE - lead, fresh->size);
-  for (size_t at = knn_left(item * HUGE_PAGE, lead); at < end; at += PAGE) fresh->bytes[at] = 0;
-}
-
-bool knn_touch(knn_context *ctx, void *bytes, size_t size) {
-  size_t pages = knn_divide_up((uintptr_t)bytes % HUGE_PAGE + size, HUGE_PAGE);
-  return knn_parallel(ctx, pages, 0.1 * (double)size, touch_huge_page, &(stretch){bytes, size});
-}
-
 void knn_discard(void *block, size_t size) {
 #ifdef MAPS_LARGE_BLOCKS
   /* Whole huge pages only, and not the first, which has the header. */
-  if (header_of(block)->mapped && size >= 2 * HUGE_PAGE)
-    madvise((char *)header_of(block)->start + HUGE_PAGE, size / HUGE_PAGE * HUGE_PAGE - HUGE_PAGE,
-            MADV_DONTNEED);
+  if (header_of(block)->mapped && size >= 2 * KNN_HUGE_PAGE)
+    madvise((char *)header_of(block)->start + KNN_HUGE_PAGE,
+            size / KNN_HUGE_PAGE * KNN_HUGE_PAGE - KNN_HUGE_PAGE, MADV_DONTNEED);
 #else
   (void)block;
   (void)size;

@@ -4,6 +4,8 @@
 
 #include "base/context.h"
 
+#define KNN_HUGE_PAGE ((size_t)2 << 20)
+
 /* `count` zeroed items of `size` bytes, or NULL with the error set. Never NULL for no items.
  * Large blocks take up memory only as they are touched. */
 void *knn_alloc(knn_context *ctx, size_t count, size_t size);
@@ -13,10 +15,6 @@ void *knn_resize(knn_context *ctx, void *block, size_t count, size_t size);
 
 /* Makes the array at `*address` hold `count` items, growing `*capacity` geometrically. */
 bool knn_reserve(knn_context *ctx, void *address, size_t *capacity, size_t count, size_t size);
-
-/* Spoils these bytes, on all threads. The first touch of a page costs far more than filling it,
- * above all in a virtual machine. */
-bool knn_touch(knn_context *ctx, void *bytes, size_t size);
 
 /* Says that a block's first `size` bytes will not be used again, so they may be given back. */
 void knn_discard(void *block, size_t size);

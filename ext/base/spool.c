@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
 
 /* The most that one call to the host moves, and what a spool may hold whatever the budget. */
 #define PIECE_SIZE ((size_t)64 << 10)
@@ -10,6 +11,7 @@
 /* The rest of the budget is for codes and candidate lists. */
 #define BUDGET_SHARE 0.6
 
+#define PAGE ((size_t)4096)
 #define TOUCHED_PER_THREAD ((size_t)4 << 20)
 #define MOST_TOUCHED ((size_t)16 << 20)
 
@@ -78,14 +80,30 @@ static bool make_room(knn_context *ctx, knn_spool *spool, size_t size) {
   return set_capacity(ctx, spool, knn_min(spool->size + size + step, allowed));
 }
 
-/* One thread fills a spool, so the others at least share its page faults. */
+typedef struct stretch {
+  uint8_t *bytes;
+  size_t size;
+} stretch;
+
+static void touch_huge_page(void *argument, size_t item, int worker) {
+  (void)worker;
+  const stretch *fresh = argument;
+  size_t lead = (uintptr_t)fresh->bytes % KNN_HUGE_PAGE;
+  size_t end = knn_min((item + 1) * KNN_HUGE_PAGE - lead, fresh->size);
+  for (size_t at = knn_left(item * KNN_HUGE_PAGE, lead); at < end; at += PAGE) fresh->bytes[at] = 0;
+}
+
+/* The first touch of a page costs far more than filling it, above all in a virtual machine. One
+ * thread fills a spool, so the others at least share that. */
 static bool touch_ahead(knn_context *ctx, knn_spool *spool) {
   if (spool->size < knn_max(spool->touched, TOUCHED_PER_THREAD) || spool->file || ctx->threads == 1)
     return true;
   size_t ahead =
       knn_min(knn_min(TOUCHED_PER_THREAD * (size_t)ctx->threads, spool->size), MOST_TOUCHED);
   spool->touched = knn_min(spool->size + ahead, spool->capacity);
-  return knn_touch(ctx, spool->buffer + spool->size, spool->touched - spool->size);
+  stretch fresh = {spool->buffer + spool->size, spool->touched - spool->size};
+  size_t pages = knn_divide_up((uintptr_t)fresh.bytes % KNN_HUGE_PAGE + fresh.size, KNN_HUGE_PAGE);
+  return knn_parallel(ctx, pages, 0.1 * (double)fresh.size, touch_huge_page, &fresh);
 }
 
 bool knn_spool_append(knn_context *ctx, knn_spool *spool, const void *bytes, size_t size) {

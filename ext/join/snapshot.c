@@ -40,6 +40,7 @@ bool knn_snapshot_widen(knn_context *ctx, knn_snapshot *snapshot) {
   snapshot->vectors = (knn_spool){0};
   snapshot->shape.type = KNN_F32;
   snapshot->narrowed = false;
+  ctx->spooled -= narrow.capacity; /* or it could crowd its own successor out of memory */
   uint8_t bytes[PIECE_ELEMENTS];
   float floats[PIECE_ELEMENTS];
   uint64_t total = (uint64_t)snapshot->count * snapshot->shape.dimensions;
@@ -49,6 +50,7 @@ bool knn_snapshot_widen(knn_context *ctx, knn_snapshot *snapshot) {
     knn_bytes_to_floats(bytes, count, floats);
     knn_spool_append(ctx, &snapshot->vectors, floats, count * sizeof *floats);
   }
+  ctx->spooled += narrow.capacity;
   knn_spool_free(ctx, &narrow);
   return knn_ok(ctx);
 }

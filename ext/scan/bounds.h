@@ -17,15 +17,17 @@ typedef struct knn_bounds {
   float lower, upper;
 } knn_bounds;
 
+/* How far the key that two rows' codes give can be from theirs. */
+KNN_INLINE float knn_pair_error(knn_form form, const knn_terms *x, const knn_terms *y) {
+  return form == KNN_FORM_INNER ? x->norm * y->error + y->norm * x->error : x->error + y->error;
+}
+
 KNN_INLINE knn_bounds knn_bounds_of(knn_form form, int32_t score, const knn_terms *x,
                                     const knn_terms *y) {
-  float error = x->error + y->error;
+  float error = knn_pair_error(form, x, y);
   if (form >= KNN_FORM_ABSOLUTE) return (knn_bounds){(float)score - error, (float)score + error};
   float product = (float)score * x->scale * y->scale;
-  if (form == KNN_FORM_INNER) {
-    error = x->norm * y->error + y->norm * x->error;
-    return (knn_bounds){-product - error, -product + error};
-  }
+  if (form == KNN_FORM_INNER) return (knn_bounds){-product - error, -product + error};
   float norms = x->norm + y->norm;
   float square = norms - 2 * product;
   float root = sqrtf(square + 2 * KNN_NORM_SLACK * norms);
@@ -42,7 +44,7 @@ KNN_INLINE knn_bounds knn_narrow_bounds_of(knn_form form, int32_t score, const k
   float longer = x->norm > y->norm ? x->norm : y->norm;
   float square = norms - 2 * ((float)score * x->scale * y->scale);
   if (form != KNN_FORM_EUCLIDEAN || square <= longer) return knn_bounds_of(form, score, x, y);
-  float error = x->error + y->error;
+  float error = knn_pair_error(form, x, y);
   float root = sqrtf(square);
   float share = sqrtf(2 * longer > square ? longer / square : 0.5F);
   square += 2 * KNN_NORM_SLACK * norms;

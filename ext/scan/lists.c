@@ -42,15 +42,11 @@ void knn_lists_init(knn_lists *lists, knn_context *ctx, const knn_problem *probl
   lists->room = (lists->list_bytes - header_bytes(lists->tracked)) / sizeof(knn_candidate);
 }
 
-static void set_reach(knn_lists *lists, size_t row, float reach) {
-  atomic_store_explicit(&lists->reach[row - lists->first], reach, memory_order_relaxed);
-}
-
 static void empty_list(knn_lists *lists, size_t row, float reach) {
   knn_list *list = knn_lists_row(lists, row);
   atomic_store_explicit(&list->count, 0, memory_order_relaxed);
   for (size_t j = 0; j < lists->tracked; j++) list->uppers[j] = INFINITY;
-  set_reach(lists, row, reach);
+  knn_lists_set_reach(lists, row, reach);
 }
 
 void knn_lists_forget(knn_lists *lists, size_t row) {
@@ -83,7 +79,7 @@ bool knn_lists_reset(knn_lists *lists, size_t first, size_t count, size_t spare)
 }
 
 void knn_lists_tighten(knn_lists *lists, size_t row, float key) {
-  set_reach(lists, row, fminf(knn_lists_reach(lists, row), key));
+  knn_lists_set_reach(lists, row, fminf(knn_lists_reach(lists, row), key));
 }
 
 void knn_lists_restrict(knn_lists *lists, size_t row, double distance) {
@@ -109,12 +105,18 @@ static void replace_largest(float *uppers, size_t count, float upper) {
   uppers[hole] = upper;
 }
 
+static size_t drop_out_of_reach(knn_lists *lists, size_t row) {
+  knn_list *list = knn_lists_row(lists, row);
+  size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
+  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  return count;
+}
+
 static knn_nearest measure_list(knn_lists *lists, knn_refiner *refiner, size_t row,
                                 knn_neighbour *items, size_t limit) {
   const knn_problem *problem = lists->problem;
   knn_list *list = knn_lists_row(lists, row);
-  size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
-  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  size_t count = drop_out_of_reach(lists, row);
   knn_nearest nearest =
       knn_nearest_start(&problem->options, knn_twin_of(problem, row), items, limit);
   knn_probe_set(&refiner->probe, problem->r.shape.type, knn_row(&problem->r, row));
@@ -162,8 +164,7 @@ static bool grow(knn_lists *lists, knn_list *list) {
 /* Drops what the reach rules out; if the list stays crowded, grows it or measures it. */
 static void make_room(knn_lists *lists, knn_refiner *refiner, size_t row) {
   knn_list *list = knn_lists_row(lists, row);
-  size_t count = knn_candidates_within(list->candidates, list->count, knn_lists_reach(lists, row));
-  atomic_store_explicit(&list->count, (uint32_t)count, memory_order_relaxed);
+  size_t count = drop_out_of_reach(lists, row);
   if (count < list->capacity - list->capacity / 4) return;
   /* Many lists can fill at the same moment, and either remedy may take milliseconds. */
   if (!knn_poll(lists->ctx, refiner->worker)) return;
@@ -194,7 +195,8 @@ static void add_locked(knn_lists *lists, knn_refiner *refiner, uint32_t row, uin
   /* A pair that might be under min_distance must not tighten the reach. */
   if (!lists->tracked || bounds.upper >= list->uppers[0] || bounds.lower <= lists->floor) return;
   replace_largest(list->uppers, lists->tracked, bounds.upper);
-  if (list->uppers[0] < knn_lists_reach(lists, row)) set_reach(lists, row, list->uppers[0]);
+  if (list->uppers[0] < knn_lists_reach(lists, row))
+    knn_lists_set_reach(lists, row, list->uppers[0]);
 }
 
 void knn_lists_add(knn_lists *lists, knn_refiner *refiner, uint32_t row, uint32_t position,

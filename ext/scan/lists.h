@@ -1,8 +1,9 @@
 /* For each row in a window of R, the rows of S that may still be among its nearest.
  *
- * A row's *reach* is a key that k eligible rows are known not to exceed, or the radius's key. It
- * only falls, and a candidate whose lower bound is past it is dropped. Any worker may add to any
- * list. The finished lists do not depend on the order in which candidates came. */
+ * A row's *reach* is a key that k eligible rows are known not to exceed, or the radius's key, or a
+ * guess. During a scan it only falls, and a candidate whose lower bound is past it is dropped. Any
+ * worker may add to any list. The finished lists do not depend on the order in which candidates
+ * came. */
 #ifndef KNN_SCAN_LISTS_H
 #define KNN_SCAN_LISTS_H
 
@@ -32,7 +33,8 @@ typedef struct knn_lists {
   size_t room, list_bytes;
   float floor;  /* min_distance's key */
   bool repeats; /* set this if a pair may be offered twice in the window */
-  bool guessed; /* set this if the reaches are guesses, so a short list may yet be filled */
+  bool guessed; /* set this if the reaches are guesses: upper bounds then go unused, and a collected
+                   list has room for k */
   uint8_t *slab;
   _Atomic float *reach;
   _Atomic int64_t spare;   /* bytes that lists may still grow by */
@@ -62,6 +64,10 @@ static inline knn_list *knn_lists_row(const knn_lists *lists, size_t row) {
 
 static inline float knn_lists_reach(const knn_lists *lists, size_t row) {
   return atomic_load_explicit(&lists->reach[row - lists->first], memory_order_relaxed);
+}
+
+static inline void knn_lists_set_reach(knn_lists *lists, size_t row, float reach) {
+  atomic_store_explicit(&lists->reach[row - lists->first], reach, memory_order_relaxed);
 }
 
 /* Empties one list. Not during a scan. */

@@ -7,7 +7,7 @@
 #define BISECTIONS 6
 #define SORTED_STEP ((size_t)12)
 #define BYTES_AHEAD ((size_t)2048)
-#define ROWS_PER_POLL ((size_t)256)
+#define BYTES_PER_POLL ((size_t)1 << 20)
 
 /* A bit for each of the next 64 candidates that is within `reach`. Moving candidates by these bits
  * keeps each store's address from waiting on a load, which some CPUs pay dearly for. */
@@ -55,7 +55,10 @@ static void measure_all(knn_refiner *refiner, const knn_candidate *candidates, s
   size_t row_bytes = knn_shape_bytes(refiner->s->shape);
   size_t ahead = knn_min(knn_divide_up(BYTES_AHEAD, row_bytes), 8);
   for (size_t i = 0, fetched = 0; i < count; i++) {
-    if (i % ROWS_PER_POLL == ROWS_PER_POLL - 1 && !knn_poll(refiner->ctx, refiner->worker)) return;
+    if ((refiner->unpolled += row_bytes + KNN_LINE) > BYTES_PER_POLL) {
+      refiner->unpolled = 0;
+      if (!knn_poll(refiner->ctx, refiner->worker)) return;
+    }
     for (; fetched < count && fetched <= i + ahead; fetched++)
       knn_prefetch(refiner->s->vectors + candidates[fetched].position * row_bytes, row_bytes);
     uint32_t position = candidates[i].position;

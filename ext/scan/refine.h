@@ -12,6 +12,7 @@ typedef struct knn_refiner {
   const knn_coder *coder;
   const knn_rows *s;
   knn_probe probe; /* the caller sets it to the row */
+  size_t unpolled; /* bytes measured */
 } knn_refiner;
 
 /* Moves to the front, in order, the candidates whose lower bound is within `reach`, and returns

@@ -30,7 +30,6 @@ static bool keep_vector(knn_job *job, void *snapshot, const knn_source_row *row,
 
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups) {
-  dataset->snapshot.narrowed = type == KNN_F32;
   return knn_dataset_read(job, dataset, source, settings, type, groups, keep_vector,
                           &dataset->snapshot);
 }

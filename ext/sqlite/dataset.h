@@ -16,7 +16,7 @@ typedef struct knn_dataset {
 } knn_dataset;
 
 /* Reads as knn_source_read() does, and refuses an id that repeats. `groups` has been started.
- * The snapshot may come out narrowed. */
+ * For f32, the snapshot may be set to start out narrowed. */
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,
                       const knn_settings *settings, knn_type type, knn_groups *groups);
 

@@ -85,7 +85,7 @@ static uint64_t word_at(const uint8_t *bytes, size_t size) {
 }
 
 /* Not knn_hash(), which is free to change and has one lane: this one reads every vector. */
-uint64_t knn_graph_hash(uint64_t seed, const void *bytes, size_t size) {
+static uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size) {
   const uint8_t *next = bytes;
   uint64_t hash = knn_mix(knn_mix(seed) + size);
   if (size >= LANES * WORD) {
@@ -102,20 +102,20 @@ uint64_t knn_graph_hash(uint64_t seed, const void *bytes, size_t size) {
 
 uint64_t knn_graph_hash_value(uint64_t seed, const knn_value *value) {
   seed = knn_mix(seed) + (uint64_t)value->type;
-  return knn_value_has_bytes(value) ? knn_graph_hash(seed, value->bytes, value->size)
-                                    : knn_graph_hash(seed, &value->integer, WORD);
+  return knn_value_has_bytes(value) ? hash_bytes(seed, value->bytes, value->size)
+                                    : hash_bytes(seed, &value->integer, WORD);
 }
 
 uint32_t knn_record_checksum(const knn_record *record, const knn_value *owner, const void *entries,
                              size_t size) {
   uint64_t seed = knn_graph_hash_value(2 * (uint64_t)record->kind + record->typed, owner);
-  return (uint32_t)knn_graph_hash(seed, entries, size);
+  return (uint32_t)hash_bytes(seed, entries, size);
 }
 
 uint64_t knn_graph_fingerprint(const knn_value *key, const knn_value *group, knn_shape shape,
                                const void *vector) {
   const char *type = knn_type_names[shape.type];
-  uint64_t seed = knn_graph_hash_value(knn_graph_hash(0, type, strlen(type)), key);
+  uint64_t seed = knn_graph_hash_value(hash_bytes(0, type, strlen(type)), key);
   if (group) seed = knn_graph_hash_value(seed, group);
-  return knn_graph_hash(seed, vector, knn_shape_bytes(shape));
+  return hash_bytes(seed, vector, knn_shape_bytes(shape));
 }

@@ -47,8 +47,6 @@ static inline size_t knn_entry_room(const knn_value *key) {
 uint32_t knn_record_checksum(const knn_record *record, const knn_value *owner, const void *entries,
                              size_t size);
 
-uint64_t knn_graph_hash(uint64_t seed, const void *bytes, size_t size);
-
 /* Tells types apart, unlike knn_value_hash(). */
 uint64_t knn_graph_hash_value(uint64_t seed, const knn_value *value);
 

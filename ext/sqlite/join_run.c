@@ -9,21 +9,19 @@ static knn_type common_type(knn_type a, knn_type b) {
   return a == KNN_F64 || b == KNN_F64 ? KNN_F64 : KNN_F32;
 }
 
-static bool match_types(knn_context *ctx, knn_snapshot *r, knn_snapshot *s) {
-  return r->narrowed == s->narrowed || (knn_snapshot_widen(ctx, r) && knn_snapshot_widen(ctx, s));
-}
-
 /* S goes first, so that it is the one to stay in memory if only one can. */
 static bool load_datasets(knn_join_run *run, knn_source *r, knn_source *s) {
   knn_job *job = &run->job;
   knn_type type = common_type(r->shape.type, s->shape.type);
   knn_groups *groups = &run->groups;
+  run->s->snapshot.narrowed = type == KNN_F32;
   bool loaded = knn_groups_start(job, groups, r, s) &&
                 knn_dataset_load(job, run->s, s, &run->settings, type, groups);
   if (loaded && r != s) {
     if (!r->shape.dimensions) r->shape.dimensions = s->shape.dimensions;
+    run->r->snapshot.narrowed = run->s->snapshot.narrowed;
     loaded = knn_dataset_load(job, run->r, r, &run->settings, type, groups) &&
-             match_types(&job->ctx, &run->r->snapshot, &run->s->snapshot);
+             (run->r->snapshot.narrowed || knn_snapshot_widen(&job->ctx, &run->s->snapshot));
   }
   if (!run->keep_groups) knn_groups_free(&job->ctx, groups);
   if (loaded && run->r->ids.count && run->s->ids.count &&

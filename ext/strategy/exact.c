@@ -70,7 +70,8 @@ static bool is_unrestricted(const knn_problem *problem, const knn_meeting *meeti
          problem->r.groups[knn_span_row(meeting->held, meeting->held.count - 1)];
 }
 
-/* Tables often drift from first row to last, so held rows are primed by those as far along. */
+/* Tables often drift from first row to last, so held rows are primed by those as far along their
+ * meeting. */
 static bool prime(knn_scan *scan, const knn_meeting *meetings, size_t count) {
   knn_meeting *primings = NULL;
   size_t capacity = 0;

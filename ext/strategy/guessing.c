@@ -12,7 +12,7 @@
 
 #define MOST_DIMENSIONS 8192 /* beyond this, gauging a panel is too long to go without a poll */
 
-/* Guessing stops once one row in so many has to be scanned again. */
+/* Later windows do without guesses once one row in so many has to be scanned again. */
 #define ROWS_PER_MISS 8
 
 static bool may_guess(const knn_scan *scan, knn_span useful) {
@@ -26,12 +26,6 @@ static bool may_guess(const knn_scan *scan, knn_span useful) {
 static bool gauge(knn_scan *scan, knn_span rows, knn_span useful) {
   knn_span some = knn_span_part(useful, 0, KNN_PRIMING_ROWS);
   return knn_scan_run(scan, &(knn_meeting){rows, some, KNN_HELD_GAUGE}, 1);
-}
-
-static float take_reading(knn_lists *lists, size_t row) {
-  float reading = knn_lists_reach(lists, row);
-  knn_lists_forget(lists, row);
-  return reading;
 }
 
 /* Infinite for a short list. */
@@ -49,7 +43,8 @@ static float choose_share(knn_scan *scan, knn_span useful) {
     gauge(scan, (knn_span){sample.rows, 0, sample.count}, useful);
   for (size_t i = 0; i < sample.count && knn_ok(scan->ctx); i++) {
     float share = knn_coder_key(&scan->coder, farthest(scan, &sample.truth, i)) /
-                  take_reading(&scan->lists, sample.rows[i]);
+                  knn_lists_reach(&scan->lists, sample.rows[i]);
+    knn_lists_forget(&scan->lists, sample.rows[i]);
     largest = fmaxf(largest, share);
     mean += share / (float)sample.count;
   }
@@ -66,8 +61,8 @@ bool knn_guess(knn_guessing *guessing, knn_scan *scan, knn_span useful) {
   if (!guessing->reaches || !gauge(scan, (knn_span){NULL, lists->first, lists->count}, useful))
     return false;
   for (size_t i = 0; i < lists->count; i++) {
-    guessing->reaches[i] = guessing->share * take_reading(lists, lists->first + i);
-    knn_lists_tighten(lists, lists->first + i, guessing->reaches[i]);
+    guessing->reaches[i] = guessing->share * knn_lists_reach(lists, lists->first + i);
+    knn_lists_set_reach(lists, lists->first + i, guessing->reaches[i]);
   }
   lists->guessed = true;
   return true;
@@ -96,8 +91,10 @@ bool knn_guessing_mend(knn_guessing *guessing, knn_scan *scan, knn_span useful, 
   knn_span rows = {missed, 0, find_misses(guessing, scan, batch, missed)};
   if (rows.count > batch->count / ROWS_PER_MISS) guessing->share = 0;
   knn_batch mended = {0};
+  scan->lists.guessed = false;
   if (rows.count && knn_scan_run(scan, &(knn_meeting){rows, useful, KNN_HELD_SEEK}, 1))
     knn_scan_collect(scan, rows, &mended);
+  scan->lists.guessed = true;
   for (size_t i = 0; i < mended.count && knn_ok(scan->ctx); i++) {
     size_t place = missed[i] - batch->first;
     batch->lengths[place] = mended.lengths[i];

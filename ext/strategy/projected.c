@@ -83,10 +83,8 @@ static bool plan(knn_inexact *inexact) {
 static bool search(knn_inexact *inexact) {
   projected *state = (projected *)inexact;
   knn_scan *scan = &inexact->scan;
-  scan->homes = knn_alloc(scan->ctx, inexact->window.count, sizeof *scan->homes);
-  if (!scan->homes) return false;
-  memcpy(scan->homes, state->sweep.r_parts, inexact->window.count * sizeof *scan->homes);
-  return knn_sweep_meet(&state->sweep, inexact->window, state->width, inexact->symmetric);
+  return knn_scan_set_homes(scan, state->sweep.r_parts) &&
+         knn_sweep_meet(&state->sweep, inexact->window, state->width, inexact->symmetric);
 }
 
 static bool fill(knn_inexact *inexact, knn_span rows) {

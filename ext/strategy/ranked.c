@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "scan/bounds.h"
 #include "scan/ranker.h"
 #include "scan/refine.h"
 #include "strategy/copies.h"
@@ -44,11 +45,10 @@ typedef struct task {
 
 /* The largest estimated key that a pair within reach can have: the sift's test, turned round. */
 static float key_limit(knn_form form, float reach, const knn_terms *x, const knn_terms *y) {
-  if (form == KNN_FORM_INNER) {
-    float error = x->norm * y->error + y->norm * x->error;
-    return error < INFINITY ? 2 * (reach + error) : error; /* the reach may be minus infinity */
-  }
-  reach += x->error + y->error;
+  float error = knn_pair_error(form, x, y);
+  if (error == INFINITY) return error; /* the reach may be minus infinity */
+  reach += error;
+  if (form == KNN_FORM_INNER) return 2 * reach;
   return form == KNN_FORM_EUCLIDEAN ? reach * reach - x->norm : reach;
 }
 
@@ -56,11 +56,6 @@ static float key_limit(knn_form form, float reach, const knn_terms *x, const knn
 static float likely_key(knn_form form, float estimate, const knn_terms *x) {
   if (form == KNN_FORM_EUCLIDEAN) return sqrtf(estimate + x->norm > 0 ? estimate + x->norm : 0);
   return form == KNN_FORM_INNER ? estimate / 2 : estimate;
-}
-
-static float lower_bound(knn_form form, float estimate, const knn_terms *x, const knn_terms *y) {
-  return likely_key(form, estimate, x) -
-         (form == KNN_FORM_INNER ? x->norm * y->error + y->norm * x->error : x->error + y->error);
 }
 
 /* One row's search. */
@@ -81,16 +76,16 @@ static void list_targets(const ranked *plan, ranking *row, float limit) {
 /* Measures the listed targets whose keys lie above `low` and up to `high`, if they are in reach. */
 static void measure_between(task *work, ranking *row, float low, float high) {
   const ranked *plan = work->plan;
+  knn_form form = plan->coder.form;
   knn_candidate candidates[KNN_MOST_SORTED];
-  for (size_t first = 0; first < row->count; first += KNN_MOST_SORTED) {
-    if (first && !knn_poll(plan->ctx, work->refiner.worker)) return;
+  for (size_t first = 0; first < row->count && knn_ok(plan->ctx); first += KNN_MOST_SORTED) {
     float reach = knn_coder_key(&plan->coder, row->nearest.reach);
     size_t count = 0;
     for (size_t i = first; i < knn_min(first + KNN_MOST_SORTED, row->count); i++) {
       float key = row->keys[row->numbers[i]];
       uint32_t position = knn_span_row(plan->useful, row->numbers[i]);
-      float lower =
-          lower_bound(plan->coder.form, key, row->terms, knn_codes_terms(&plan->s_codes, position));
+      float lower = likely_key(form, key, row->terms) -
+                    knn_pair_error(form, row->terms, knn_codes_terms(&plan->s_codes, position));
       candidates[count] = (knn_candidate){lower, position};
       count += (key > low) & (key <= high) & (lower <= reach) & (position != row->nearest.twin);
     }
@@ -135,9 +130,10 @@ static void solve_rows(void *argument, size_t item, int worker) {
   ranked *plan = argument;
   const knn_coder *coder = &plan->coder;
   const knn_batch *batch = plan->batch;
-  task work = {.plan = plan,
-               .refiner = {plan->ctx, worker, coder, &plan->problem->s, {0}},
-               .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
+  task work = {
+      .plan = plan,
+      .refiner = {.ctx = plan->ctx, .worker = worker, .coder = coder, .s = &plan->problem->s},
+      .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
   knn_probe_init(plan->ctx, &work.refiner.probe, coder->kernel, coder->metric, coder->shape);
   for (size_t offset; knn_ok(plan->ctx) &&
                       (offset = atomic_fetch_add(&plan->next_row, KNN_TILE_ROWS)) < batch->count;) {
