@@ -1,6 +1,6 @@
 # The checks that .ci/run adds to `make test`.
 
-C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/*/*.[ch])
+C_FILES = $(wildcard include/*.h ext/*.[ch] ext/*/*.[ch] test/*.h test/*/*.[ch] test/install/hosts/c/*.c)
 PYTHON_SOURCES = $(shell git ls-files '*.py' ':!*/test_*.py')
 TOOLS := $(BUILD)/lint-tools
 
@@ -59,7 +59,8 @@ $(BUILD)/crowd: $(BUILD)/test/faults/crowd.o
 	$(CC) -pthread $(CFLAGS) -o $@ $^ -lsqlite3
 
 test-races: $(LIBRARY) $(BUILD)/kit.so
-	$(MAKE) BUILD=$(BUILD)/threads CC=gcc CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/threads/crowd
+	$(MAKE) BUILD=$(BUILD)/threads CC=gcc CPPFLAGS=-DKNN_PLAIN_MALLOC \
+		CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/threads/crowd
 	$(MAKE) test TESTS=faults/races
 
 FUZZERS := $(addprefix $(BUILD)/,options sources files graphs)

@@ -1,4 +1,4 @@
-// The bytes name a source, which may be read but must change nothing.
+// The bytes name a source, which may be read but must change nothing. A query may fail in any way.
 #include "target.h"
 
 static sqlite3 *open_sources(void) {
@@ -20,8 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static sqlite3 *db;
   if (!db) db = open_sources();
   int changes = sqlite3_total_changes(db);
-  attempt(db, "SELECT * FROM knn_join(?, 't', 1)", data, size);
-  attempt(db, "SELECT * FROM knn_search('[1, 1]', 1, ?)", data, size);
+  run(db, "SELECT * FROM knn_join(?, 't', 1)", data, size);
+  run(db, "SELECT * FROM knn_search('[1, 1]', 1, ?)", data, size);
   require(sqlite3_total_changes(db) == changes && sqlite3_get_autocommit(db),
           "a source changed the database");
   return 0;

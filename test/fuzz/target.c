@@ -37,7 +37,7 @@ sqlite3 *open_database(const char *sql) {
   return db;
 }
 
-bool attempt(sqlite3 *db, const char *sql, const void *text, size_t size) {
+int run(sqlite3 *db, const char *sql, const void *text, size_t size) {
   sqlite3_stmt *statement;
   checks = 0;
   int code = sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
@@ -46,11 +46,15 @@ bool attempt(sqlite3 *db, const char *sql, const void *text, size_t size) {
     do code = sqlite3_step(statement);
     while (code == SQLITE_ROW);
   }
-  const char *message = sqlite3_errmsg(db);
-  require(code == SQLITE_DONE || code == SQLITE_INTERRUPT || code == SQLITE_TOOBIG ||
-              !strncmp(message, "knn_", 4) || !strncmp(message, "npsim_knn", 9),
-          message);
   sqlite3_finalize(statement);
   checks = 0;
+  return code;
+}
+
+bool attempt(sqlite3 *db, const char *sql, const void *text, size_t size) {
+  int code = run(db, sql, text, size);
+  const char *message = sqlite3_errmsg(db);
+  require(code == SQLITE_DONE || !strncmp(message, "knn_", 4) || !strncmp(message, "npsim_knn", 9),
+          message);
   return code == SQLITE_DONE;
 }

@@ -15,8 +15,10 @@ void require(bool condition, const char *complaint);
 // A database in memory, with the extension, after `sql`.
 sqlite3 *open_database(const char *sql);
 
-// Runs one statement with `text` as its parameter, if it has one. It must give rows, or an error
-// that says which of our functions refused. Returns whether it gave no error.
+// Runs one statement with `text` as its parameter, if it has one. Returns its last result code.
+int run(sqlite3 *db, const char *sql, const void *text, size_t size);
+
+// The same, but an error must say which of our functions refused. Returns whether there was none.
 bool attempt(sqlite3 *db, const char *sql, const void *text, size_t size);
 
 #endif

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support import (
     AMALGAMATION,
+    HERE,
     JOBS,
     WORK,
     best_kernel,
@@ -89,6 +90,7 @@ def test_macos_build_links(cpu, model):
     flags = [
         f"CPPFLAGS=-I{sqlite_headers()}",
         "CFLAGS=-O0 -g0 -fno-sanitize=all -Werror",
+        f"LDFLAGS={HERE / 'hosts/c/cpu_model.c'}",
     ]
     run(
         "make",
