@@ -79,13 +79,28 @@ def row(label: str, seconds: float, peers: dict[str, float]) -> dict[str, object
     }
 
 
+def warm_seconds(join: Join) -> float:
+    """On a connection that has run the join before."""
+    sql = f"SELECT count(*), sum(distance) FROM {join.call()}"
+    with closing(connect(join.data.database())) as db:
+        db.execute(sql).fetchall()
+        return best_time(lambda: db.execute(sql).get)
+
+
+def reading_seconds(join: Join) -> float:
+    """What SQLite takes just to step through the vectors."""
+    tables = "s" if join.self_join else "rs"
+    sql = "SELECT " + ", ".join(f"(SELECT max(v) FROM {table})" for table in tables)
+    return best_time(partial(query, join.data.database(), sql))
+
+
 def interface_seconds(join: Join) -> dict[str, float]:
     """Other ways to run one join. A program's time includes starting it."""
     path = join.data.database()
     sql = f"SELECT count(*), sum(distance) FROM {join.call()}"
     run = partial(subprocess.run, check=True, capture_output=True)
     with path.open("rb") as file:
-        subprocess.run(["dd", "iflag=nocache", "count=0"], stdin=file, check=True)
+        run(["dd", "iflag=nocache", "count=0"], stdin=file)
     seconds = {"file not in the page cache": timed(partial(query, path, sql))[0]}
     with closing(connect(path)) as db:
         db.execute("""CREATE TEMP TABLE keyed(id TEXT PRIMARY KEY, v BLOB);
@@ -114,7 +129,9 @@ def main() -> None:
         answer = ours.answer(join, true.rows)
         true.check_exact(answer.ids, answer.distances)
         peers = peer_seconds(name)
-        rows.append(row(join.label, ours.time_join(join).seconds, peers))
+        cold = row(join.label, ours.time_join(join).seconds, peers)
+        warm, reading = 1000 * warm_seconds(join), 1000 * reading_seconds(join)
+        rows.append(cold | {"ms, warm": warm, "ms, reading alone": reading})
         if name == INTERFACE_SHAPE:
             interfaces = [row(*way, peers) for way in interface_seconds(join).items()]
     print_table("The exact join", rows)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #define ABSENT(name)                                                                               \
+  void name(void);                                                                                 \
   void name(void) {                                                                                \
     abort();                                                                                       \
   }
