@@ -3,11 +3,12 @@
 #include "base/memory.h"
 
 #define SORTED_UPPERS ((size_t)64)
+#define ROOMY_BYTES ((size_t)64 << 20)
 #define ROWS_PER_TASK ((size_t)4096)
 
 /* A list of this many has room for k and for enough more that it is seldom tidied. */
 static size_t needed_capacity(size_t k) {
-  return 2 * k + 12;
+  return 2 * k + 4;
 }
 
 /* Past this the bounds are too loose to be worth waiting on. */
@@ -20,7 +21,8 @@ static size_t header_bytes(size_t tracked) {
 }
 
 size_t knn_lists_bytes_for(size_t k) {
-  return knn_round_up(header_bytes(k) + needed_capacity(k) * sizeof(knn_candidate), KNN_LINE);
+  return knn_round_up(header_bytes(k) + needed_capacity(k) * sizeof(knn_candidate), KNN_LINE) +
+         KNN_LINE;
 }
 
 static knn_candidate *inner_room(const knn_lists *lists, knn_list *list) {
@@ -39,6 +41,9 @@ void knn_lists_init(knn_lists *lists, knn_context *ctx, const knn_problem *probl
                        .tracked = seldom_full ? 0 : limit,
                        .floor = knn_coder_key(coder, problem->options.min_distance)};
   lists->list_bytes = seldom_full ? KNN_LINE : knn_lists_bytes_for(limit);
+  /* The line beyond what a list needs saves time, but adds up. */
+  if (!seldom_full && problem->r.count * lists->list_bytes > ROOMY_BYTES)
+    lists->list_bytes -= KNN_LINE;
   lists->room = (lists->list_bytes - header_bytes(lists->tracked)) / sizeof(knn_candidate);
 }
 

@@ -11,8 +11,7 @@
 #define COLLECTED_PER_TASK ((size_t)32)
 #define BATCH_BYTES ((size_t)16 << 20)
 
-/* Lists grow past the room that they need only by this much, and an eighth of the vectors' size. */
-#define COMFORT_BYTES ((size_t)16 << 20)
+#define COMFORT_BYTES ((size_t)20 << 20)
 
 static bool code_s(knn_scan *scan) {
   const knn_rows *s = &scan->problem->s;
@@ -53,11 +52,16 @@ size_t knn_scan_window_limit(const knn_scan *scan) {
   return knn_max(memory / window_row_bytes(scan), 1);
 }
 
+/* A full list can be measured instead of growing, so lists that are large already get little. */
+static size_t comfortable_growth(const knn_scan *scan, size_t count) {
+  return knn_left(COMFORT_BYTES, count * scan->lists.list_bytes / 4) +
+         count * knn_shape_bytes(scan->problem->r.shape) / 16;
+}
+
 bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
   const knn_problem *problem = scan->problem;
   size_t spare = knn_left(scan->memory, count * window_row_bytes(scan));
-  if (scan->lists.tracked)
-    spare = knn_min(spare, COMFORT_BYTES + count * knn_shape_bytes(problem->r.shape) / 8);
+  if (scan->lists.tracked) spare = knn_min(spare, comfortable_growth(scan, count));
   knn_free(scan->homes);
   scan->homes = NULL;
   return knn_lists_reset(&scan->lists, first, count, spare) &&
