@@ -12,6 +12,11 @@
 
 #define ALIGNMENT ((size_t)64)
 
+/* Under a budget this small, what huge pages round up and what malloc keeps back would count. So
+ * blocks are mapped from a smaller size, and to that grain. */
+#define TIGHT_BUDGET ((uint64_t)256 << 20)
+#define TIGHT_GRAIN ((size_t)64 << 10)
+
 /* Stands just before the bytes that the caller sees. */
 typedef struct block_header {
   void *start;
@@ -32,8 +37,8 @@ static void *place_block(void *start, size_t size, size_t mapped) {
 }
 
 #ifdef MAPS_LARGE_BLOCKS
-static void *map_block(const block_header *old, size_t size) {
-  size_t length = knn_round_up(size + ALIGNMENT, KNN_HUGE_PAGE);
+static void *map_block(const block_header *old, size_t size, size_t grain) {
+  size_t length = knn_round_up(size + ALIGNMENT, grain);
   void *start = old ? mremap(old->start, old->mapped, length, MREMAP_MAYMOVE)
                     : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   if (start == MAP_FAILED) return NULL;
@@ -42,19 +47,21 @@ static void *map_block(const block_header *old, size_t size) {
 }
 #endif
 
-static void *new_block(size_t size) {
+static void *new_block(size_t size, size_t grain) {
 #ifdef MAPS_LARGE_BLOCKS
-  if (size >= KNN_HUGE_PAGE) return map_block(NULL, size);
+  if (size >= grain) return map_block(NULL, size, grain);
+#else
+  (void)grain;
 #endif
   return place_block(calloc(1, size + sizeof(block_header) + ALIGNMENT), size, 0);
 }
 
-static void *resized_block(void *block, size_t size) {
-  if (!block) return new_block(size);
+static void *resized_block(void *block, size_t size, size_t grain) {
+  if (!block) return new_block(size, grain);
 #ifdef MAPS_LARGE_BLOCKS
-  if (header_of(block)->mapped) return map_block(header_of(block), size);
+  if (header_of(block)->mapped) return map_block(header_of(block), size, grain);
 #endif
-  void *moved = new_block(size);
+  void *moved = new_block(size, grain);
   if (!moved) return NULL;
   memcpy(moved, block, knn_min(size, header_of(block)->size));
   knn_free(block);
@@ -64,7 +71,8 @@ static void *resized_block(void *block, size_t size) {
 void *knn_resize(knn_context *ctx, void *block, size_t count, size_t size) {
   size_t bytes;
   bool possible = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
-  void *resized = possible ? resized_block(block, bytes) : NULL;
+  size_t grain = ctx->memory < TIGHT_BUDGET ? TIGHT_GRAIN : KNN_HUGE_PAGE;
+  void *resized = possible ? resized_block(block, bytes, grain) : NULL;
   if (!resized) knn_fail(ctx, KNN_NO_MEMORY, "out of memory");
   return resized;
 }

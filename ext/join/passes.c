@@ -62,22 +62,32 @@ static bool merge(passes *run, knn_stream *from, knn_stream *to, uint32_t twin, 
   return knn_stream_write(run->ctx, to, (knn_list_view){run->merged, count});
 }
 
-/* Runs a plan to its end and closes it. Its rows past the seekers' are crossing's second slice,
- * whose twins are in no other slice, and whose neighbours are in the first. */
-static bool run_plan(passes *run, knn_plan *plan, size_t rows, seekers *own, size_t s_first) {
+/* Takes a plan's lists for `rows` rows. Those past the seekers' are of the slice of S, in a
+ * self-join, and their neighbours are counted from `later_first`. */
+static bool take_lists(passes *run, knn_plan *plan, size_t rows, seekers *own, size_t own_first,
+                       size_t later_first) {
   knn_context *ctx = run->ctx;
-  for (size_t row = 0; row < rows && plan && knn_ok(ctx) && plan->next(plan, row, &run->found);) {
+  for (size_t row = 0; row < rows && knn_ok(ctx) && plan->next(plan, row, &run->found);) {
     for (size_t i = 0; i < run->found.count; i++, row++) {
       if (i % ROWS_PER_POLL == 0 && !knn_poll(ctx, 0)) break;
       if (row < own->count)
-        merge(run, &own->lists, &run->next_lists, own->twins[row], i, s_first);
+        merge(run, &own->lists, &run->next_lists, own->twins[row], i, own_first);
       else
-        merge(run, &run->later, &run->next_later, KNN_NO_ROW, i, run->r_first);
+        merge(run, &run->later, &run->next_later,
+              knn_twin_of(&run->inputs->whole, run->s_first + row - own->count), i, later_first);
     }
   }
-  if (plan) plan->close(plan);
   knn_stream_replace(ctx, &own->lists, &run->next_lists);
   return knn_ok(ctx);
+}
+
+/* Solves a part whose S is the slice of S. */
+static bool solve_part(passes *run, const knn_problem *part, seekers *own, knn_stats *stats) {
+  knn_plan *plan = knn_plan_open(run->ctx, part, run->slicing.plan_memory, stats);
+  if (!plan) return false;
+  take_lists(run, plan, part->r.count, own, run->s_first, run->s_first);
+  plan->close(plan);
+  return knn_ok(run->ctx);
 }
 
 /* Writes how far the next `count` lists of a stream reach, without consuming them. */
@@ -95,20 +105,6 @@ static knn_problem part_of(const passes *run, size_t place, size_t count) {
   knn_problem part = run->inputs->whole;
   part.r = part.s = knn_slices_rows(&run->slices, part.s.shape, place, count);
   return part;
-}
-
-static bool cross(passes *run) {
-  size_t split = run->slice.count;
-  knn_problem part = part_of(run, 0, split + run->s_count);
-  part.options.twin_rule = KNN_TWIN_ORDINARY;
-  double *reaches = knn_alloc(run->ctx, part.r.count, sizeof *reaches);
-  if (!reaches) return false;
-  peek_reaches(run, &run->slice.lists, split, reaches);
-  peek_reaches(run, &run->later, run->s_count, reaches + split);
-  knn_plan *plan =
-      knn_crossing_open(run->ctx, &part, split, reaches, run->slicing.plan_memory, run->stats);
-  knn_free(reaches);
-  return run_plan(run, plan, part.r.count, &run->slice, run->s_first - split);
 }
 
 /* Lets the seekers meet the slice of S. */
@@ -130,8 +126,7 @@ static bool seek(passes *run, seekers *own, knn_strategy strategy) {
     part.routes = &routes;
   }
   knn_stats stats = {.strategy = strategy, .recall = 1};
-  run_plan(run, knn_plan_open(run->ctx, &part, run->slicing.plan_memory, &stats), own->count, own,
-           run->s_first);
+  solve_part(run, &part, own, &stats);
   knn_free(twins);
   run->stats->pairs += stats.pairs;
   run->stats->kernel = stats.kernel;
@@ -155,21 +150,42 @@ static void expect_later(const passes *run, size_t s_end) {
                              rows_after * (run->slicing.crossing ? rows_after / 2 : whole->s.count);
 }
 
-/* The slice has met the earlier ones already. It meets itself, and then each later one. */
+/* Every slice meets itself first, so that all rows have a fair reach before any crossing. */
+static bool meet_within_slices(passes *run) {
+  uint64_t rows = run->inputs->s->count;
+  for (size_t first = 0; first < rows && knn_ok(run->ctx) && load_s(run, first);
+       first += run->s_count) {
+    knn_problem part = part_of(run, run->slicing.r_rows, run->s_count);
+    run->ctx->progress.later = (rows * rows - (uint64_t)(first + run->s_count) * run->s_count) / 2;
+    solve_part(run, &part, &(seekers){0}, run->stats);
+  }
+  knn_stream_replace(run->ctx, &run->later, &run->next_later);
+  return knn_ok(run->ctx);
+}
+
+/* The slice has met itself and the earlier ones already. It meets each later one. */
 static bool cross_slice(passes *run) {
   knn_context *ctx = run->ctx;
-  size_t count = run->slice.count;
-  for (size_t i = 0; i < count; i++)
+  size_t split = run->slice.count;
+  if (!run->r_first && !meet_within_slices(run)) return false;
+  for (size_t i = 0; i < split; i++)
     knn_stream_write(ctx, &run->slice.lists, knn_stream_read(ctx, &run->later));
-  knn_problem part = part_of(run, 0, count);
-  expect_later(run, run->r_first + count);
-  run_plan(run, knn_plan_open(ctx, &part, run->slicing.plan_memory, run->stats), count, &run->slice,
-           run->r_first);
-  for (size_t first = run->r_first + count;
+  double *reaches = knn_alloc(ctx, 2 * split, sizeof *reaches);
+  knn_plan *plan = NULL;
+  knn_problem both;
+  for (size_t first = run->r_first + split;
        first < run->inputs->s->count && knn_ok(ctx) && load_s(run, first); first += run->s_count) {
     expect_later(run, first + run->s_count);
-    cross(run);
+    both = part_of(run, 0, split + run->s_count);
+    both.options.twin_rule = KNN_TWIN_ORDINARY;
+    peek_reaches(run, &run->slice.lists, split, reaches);
+    peek_reaches(run, &run->later, run->s_count, reaches + split);
+    if (!plan) plan = knn_crossing_open(ctx, &both, split, run->slicing.plan_memory, run->stats);
+    if (plan && knn_crossing_run(plan, reaches))
+      take_lists(run, plan, both.r.count, &run->slice, first - split, run->r_first);
   }
+  if (plan) plan->close(plan);
+  knn_free(reaches);
   knn_stream_replace(ctx, &run->later, &run->next_later);
   return knn_ok(ctx);
 }

@@ -10,7 +10,7 @@ typedef struct coding {
   const knn_coder *coder;
   const knn_basis *basis;
   const knn_rows *rows;
-  size_t end, task_rows;
+  size_t first, end, task_rows;
   knn_codes *full, *sketches;
 } coding;
 
@@ -59,7 +59,7 @@ static void code_task(void *argument, size_t item, int worker) {
       .sketches = knn_alloc(job->ctx, KNN_MATRIX_ROWS * width, sizeof(float)),
       .codes = knn_alloc(job->ctx, coder->padded, 1)};
   knn_probe_init(job->ctx, &space.probe, coder->kernel, coder->metric, coder->shape);
-  size_t first = job->full->first + item * job->task_rows;
+  size_t first = job->first + item * job->task_rows;
   size_t end = knn_min(first + job->task_rows, job->end);
   for (; first < end && knn_ok(job->ctx); first += KNN_MATRIX_ROWS)
     code_rows(job, &space, first, knn_min(KNN_MATRIX_ROWS, end - first));
@@ -76,10 +76,16 @@ static size_t full_stride(const knn_coder *coder, const knn_basis *basis) {
 bool knn_codes_make(knn_context *ctx, const knn_coder *coder, const knn_basis *basis,
                     const knn_rows *rows, size_t first, size_t count, knn_codes *full,
                     knn_codes *sketches) {
-  if (!knn_codes_reset(ctx, full, first, count, full_stride(coder, basis))) return false;
-  if (basis->width && !knn_codes_reset(ctx, sketches, first, count, basis->width)) return false;
+  return knn_codes_reset(ctx, full, first, count, full_stride(coder, basis)) &&
+         (!basis->width || knn_codes_reset(ctx, sketches, first, count, basis->width)) &&
+         knn_codes_fill(ctx, coder, basis, rows, first, count, full, sketches);
+}
+
+bool knn_codes_fill(knn_context *ctx, const knn_coder *coder, const knn_basis *basis,
+                    const knn_rows *rows, size_t first, size_t count, knn_codes *full,
+                    knn_codes *sketches) {
   size_t task_rows = knn_round_up(TASK_ELEMENTS / coder->padded, KNN_MATRIX_ROWS);
-  coding job = {ctx, coder, basis, rows, first + count, task_rows, full, sketches};
+  coding job = {ctx, coder, basis, rows, first, first + count, task_rows, full, sketches};
   return knn_parallel(ctx, knn_divide_up(count, task_rows), 0.5 * (double)(count * coder->padded),
                       code_task, &job);
 }

@@ -29,6 +29,11 @@ bool knn_codes_make(knn_context *ctx, const knn_coder *coder, const knn_basis *b
                     const knn_rows *rows, size_t first, size_t count, knn_codes *full,
                     knn_codes *sketches);
 
+/* The same for some of the rows that the codes already have room for. */
+bool knn_codes_fill(knn_context *ctx, const knn_coder *coder, const knn_basis *basis,
+                    const knn_rows *rows, size_t first, size_t count, knn_codes *full,
+                    knn_codes *sketches);
+
 /* What knn_codes_make() needs for each row. */
 size_t knn_codes_row_bytes(const knn_coder *coder, const knn_basis *basis);
 

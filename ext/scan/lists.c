@@ -71,10 +71,26 @@ static void clear_lists(void *job, size_t item, int worker) {
   }
 }
 
+static void free_growth(knn_lists *lists, size_t end) {
+  for (size_t i = lists->retired; lists->grown && i < end; i++) {
+    knn_list *list = knn_lists_row(lists, lists->first + i);
+    if (list->candidates == inner_room(lists, list)) continue;
+    lists->spare += (int64_t)(list->capacity * sizeof(knn_candidate));
+    knn_free(list->candidates);
+  }
+}
+
 bool knn_lists_reset(knn_lists *lists, size_t first, size_t count, size_t spare) {
-  knn_lists_free(lists);
-  lists->slab = knn_alloc(lists->ctx, count, lists->list_bytes);
-  lists->reach = knn_alloc(lists->ctx, count, sizeof *lists->reach);
+  free_growth(lists, lists->count);
+  lists->count = lists->retired = 0;
+  lists->grown = lists->overflowed = lists->repeats = lists->guessed = false;
+  /* A window of about the last one's size keeps its memory, which is slow to touch afresh. */
+  if (count > lists->slots || count < lists->slots / 2) {
+    knn_lists_free(lists);
+    lists->slab = knn_alloc(lists->ctx, count, lists->list_bytes);
+    lists->reach = knn_alloc(lists->ctx, count, sizeof *lists->reach);
+    lists->slots = count;
+  }
   if (!knn_ok(lists->ctx)) return false;
   lists->first = first;
   lists->count = count;
@@ -225,15 +241,6 @@ size_t knn_lists_finish(knn_lists *lists, knn_refiner *refiner, size_t row, knn_
   return knn_nearest_finish(lists->ctx, refiner->worker, &nearest);
 }
 
-static void free_growth(knn_lists *lists, size_t end) {
-  for (size_t i = lists->retired; lists->grown && i < end; i++) {
-    knn_list *list = knn_lists_row(lists, lists->first + i);
-    if (list->candidates == inner_room(lists, list)) continue;
-    lists->spare += (int64_t)(list->capacity * sizeof(knn_candidate));
-    knn_free(list->candidates);
-  }
-}
-
 void knn_lists_retire(knn_lists *lists, size_t end) {
   free_growth(lists, end - lists->first);
   lists->retired = end - lists->first;
@@ -246,6 +253,5 @@ void knn_lists_free(knn_lists *lists) {
   knn_free(lists->reach);
   lists->slab = NULL;
   lists->reach = NULL;
-  lists->count = lists->retired = 0;
-  lists->grown = lists->overflowed = lists->repeats = lists->guessed = false;
+  lists->count = lists->retired = lists->slots = 0;
 }

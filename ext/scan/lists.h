@@ -36,6 +36,7 @@ typedef struct knn_lists {
   bool guessed; /* set this if the reaches are guesses: upper bounds then go unused, and a collected
                    list has room for k */
   uint8_t *slab;
+  size_t slots; /* the lists that it has room for */
   _Atomic float *reach;
   _Atomic int64_t spare;   /* bytes that lists may still grow by */
   _Atomic bool grown;      /* some list has */

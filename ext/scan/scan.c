@@ -214,7 +214,6 @@ bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch) {
 }
 
 bool knn_scan_collect_next(knn_scan *scan, size_t first, size_t end, knn_batch *batch) {
-  knn_lists_retire(&scan->lists, first);
   size_t room = knn_min(BATCH_BYTES, scan->memory / 8) / sizeof(knn_neighbour);
   size_t count = 0;
   for (size_t used = 0; first + count < end && used <= room; count++)

@@ -68,8 +68,7 @@ bool knn_scan_run(knn_scan *scan, const knn_meeting *meetings, size_t count);
 /* Fills `batch` with the nearest so far of these rows of the window: list i is the span's row i. */
 bool knn_scan_collect(knn_scan *scan, knn_span rows, knn_batch *batch);
 
-/* The same for the rows from `first`, as many before `end` as make a batch of modest size.
- * The lists of earlier rows are given up. */
+/* The same for the rows from `first`, as many before `end` as make a batch of modest size. */
 bool knn_scan_collect_next(knn_scan *scan, size_t first, size_t end, knn_batch *batch);
 
 /* Roughly, nanoseconds on one thread for each pair in a large meeting. */

@@ -1,13 +1,19 @@
-/* One pass of a self-join that is larger than memory: two slices meet, and both keep the result. */
+/* A self-join that outgrows memory still meets each pair once: two slices are in memory together,
+ * and every row of each looks for neighbours in the other. One slice stays while the others take
+ * turns beside it, so its codes are made once. */
 #ifndef KNN_STRATEGY_CROSSING_H
 #define KNN_STRATEGY_CROSSING_H
 
 #include "base/plan.h"
 
-/* The problem's rows, R and S alike, are one slice and then, from `split`, the other. Row i wants
- * nothing farther than reaches[i], though it may be given some. Both slices' lists must fit in
- * `memory`, and k is under the first slice's size. All the scanning happens here. */
+/* `problem` is a self-join of both slices, with k under a slice's size. All their lists must fit in
+ * `memory`. The second starts at row `split`. The plan gives no lists until knn_crossing_run(). */
 knn_plan *knn_crossing_open(knn_context *ctx, const knn_problem *problem, size_t split,
-                            const double *reaches, size_t memory, knn_stats *stats);
+                            size_t memory, knn_stats *stats);
+
+/* Crosses the slices that the problem now holds, after which the plan gives their lists from row 0.
+ * Since the last run the second slice has been replaced, by one no longer. Rows farther than a
+ * row's distance in `reaches` may be left out of its list. */
+bool knn_crossing_run(knn_plan *plan, const double *reaches);
 
 #endif

@@ -182,6 +182,7 @@ static bool scan_more(knn_exact *exact, size_t first) {
 bool knn_exact_next(knn_exact *exact, size_t first, knn_batch *batch) {
   while (exact->scanned <= first)
     if (!scan_more(exact, first)) return false;
+  knn_lists_retire(&exact->scan->lists, first);
   return knn_scan_collect_next(exact->scan, first, exact->scanned, batch) &&
          knn_guessing_mend(&exact->guessing, exact->scan, exact->useful, batch);
 }

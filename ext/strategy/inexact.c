@@ -64,6 +64,7 @@ static bool search_window(knn_inexact *inexact, size_t first) {
 static bool collect_full_lists(knn_inexact *inexact, size_t first, knn_batch *batch) {
   knn_scan *scan = &inexact->scan;
   bool any;
+  knn_lists_retire(&scan->lists, first);
   if (!knn_scan_collect_next(scan, first, inexact->window.first + inexact->window.count, batch))
     return false;
   knn_span rows = {NULL, first, batch->count};
