@@ -2,6 +2,8 @@
  * memory. */
 #include "sqlite/buckets.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 
 #define CHUNK_ENTRIES ((size_t)4096)
@@ -35,6 +37,16 @@ static bool pass(const sorter *sort, size_t first, size_t count, knn_entry *sort
   return true;
 }
 
+/* Filling at random would touch every fresh page between two polls. */
+static bool make_room(sorter *sort, size_t entries) {
+  size_t done = sort->capacity;
+  if (!knn_reserve(sort->ctx, &sort->sorted, &sort->capacity, entries, sizeof(knn_entry)))
+    return false;
+  for (; done < entries && knn_poll(sort->ctx, 0); done += CHUNK_ENTRIES)
+    memset(sort->sorted + done, 0, knn_min(CHUNK_ENTRIES, entries - done) * sizeof(knn_entry));
+  return knn_ok(sort->ctx);
+}
+
 static bool sort_entries(sorter *sort, size_t room) {
   size_t count = sort->buckets->count;
   uint64_t *places = sort->places;
@@ -49,8 +61,7 @@ static bool sort_entries(sorter *sort, size_t room) {
     uint64_t base = places[first];
     for (end = first + 1; end < count && places[end + 1] - base <= room;) end++;
     size_t size = (size_t)(places[end] - base);
-    if (!knn_reserve(sort->ctx, &sort->sorted, &sort->capacity,
-                     knn_max(size, sort->total < room ? 0 : room), sizeof(knn_entry)) ||
+    if (!make_room(sort, knn_max(size, sort->total < room ? 0 : room)) ||
         !pass(sort, first, end - first, sort->sorted, base) ||
         !knn_spool_append(sort->ctx, &sort->buckets->entries.spool, sort->sorted,
                           size * sizeof(knn_entry)))

@@ -77,7 +77,8 @@ dict for {name sql} $scripts {
     make_table $table {*}[dict get $tables $table]
     dict unset tables $table
   }
-  lassign [interrupted $budget_ms $sql] stopped message
+  # The graph is needed afterwards.
+  lassign [interrupted [expr {$name eq "graph-build" ? 1e6 : $budget_ms}] $sql] stopped message
   set gap [db onecolumn {SELECT kit_longest_gap()}]
   if {$stopped && $message ne "interrupted"} {error "$name: $message"}
   puts [format "| %s | %.0f | %s |" $name $gap [expr {$stopped ? "no" : "yes"}]]
