@@ -6,6 +6,8 @@
 
 /* A pair in a sweep, whose rows lie scattered, against one in the exact schedule. */
 #define SWEPT_PAIR_COST 1.25
+#define SWEPT_SKETCH_COST                                                                          \
+  1.7 /* the pairs that sketches pass cost the most, and a window keeps them */
 
 /* The share of the exact schedule's work that may go on a sample which then saves nothing. */
 #define SAMPLE_STAKE 0.05
@@ -51,7 +53,8 @@ static bool exact_is_cheaper(const knn_inexact *inexact, double sweep_cost) {
   double exact = knn_inexact_exact_pairs(inexact);
   double filling =
       knn_recall_short_share(&inexact->steering) * exact * (inexact->symmetric ? 2 : 1);
-  return SWEPT_PAIR_COST * sweep_cost + filling + sample_pairs(inexact, KNN_TO_REPORT) >= exact;
+  double pair_cost = inexact->scan.basis.width ? SWEPT_SKETCH_COST : SWEPT_PAIR_COST;
+  return pair_cost * sweep_cost + filling + sample_pairs(inexact, KNN_TO_REPORT) >= exact;
 }
 
 static bool give_way(knn_inexact *inexact) {

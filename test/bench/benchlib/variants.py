@@ -11,16 +11,19 @@ TYPES = ("f32", "f16", "bf16", "i8", "u8")
 
 
 def _as_type(vectors: NDArray[Any], kind: str) -> NDArray[Any]:
-    """Bits, or whole numbers to 255, which every type holds, so distances agree."""
+    """Bits, or 256 whole numbers, which every type holds, so distances agree.
+
+    Floats are signed, or the extension would keep f32 as bytes.
+    """
     if kind == "bit":
         return np.packbits(vectors > vectors.mean(axis=0), axis=1)
     low, high = vectors.min(), vectors.max()
-    whole = np.rint((vectors - low) * (255 / (high - low)))
+    whole = np.rint((vectors - low) * (255 / (high - low))) - 128
     if kind == "bf16":
         return (whole.view(np.uint32) >> 16).astype(np.uint16)
-    if kind == "i8":
-        return (whole - 128).astype(np.int8)
-    return whole.astype({"f32": np.float32, "f16": np.float16, "u8": np.uint8}[kind])
+    if kind == "u8":
+        return (whole + 128).astype(np.uint8)
+    return whole.astype({"f32": np.float32, "f16": np.float16, "i8": np.int8}[kind])
 
 
 def variant(name: str, kind: str = "") -> Dataset:
