@@ -83,13 +83,14 @@ test-mutants: $(LIBRARY) $(BUILD)/kit.so
 	KNNJOIN_COMPILE='$(CC) $(subst -I,-I$(CURDIR)/,$(KNN_CFLAGS)) $(CFLAGS)' \
 		$(MAKE) test TESTS=mutants/mutants
 
-# The counters are not atomic: a race loses counts, but leaves no line that ran at zero.
+# The counters are not atomic: a race loses counts, but leaves no line that ran at zero. A full disk
+# would stop them from being written, so that test is left out.
+COVERED = KNNJOIN_INSTRUMENTED=1 $(MAKE) BUILD=$(BUILD)/coverage CC=gcc \
+	CFLAGS='-O2 --coverage -fprofile-update=single'
 coverage: $(TOOLS)/installed
 	rm -f $(BUILD)/coverage/ext/*.gcda $(BUILD)/coverage/ext/*/*.gcda
-	for goal in test test-faults; do \
-		KNNJOIN_INSTRUMENTED=1 $(MAKE) $$goal BUILD=$(BUILD)/coverage CC=gcc \
-			CFLAGS='-O2 --coverage -fprofile-update=single' || exit; \
-	done
+	$(COVERED) test
+	$(COVERED) test-faults TESTS='memory interrupt'
 	$(TOOLS)/bin/gcovr $(BUILD)/coverage/ext --filter ext/ --fail-under-line 95 --merge-lines \
 		--gcov-ignore-parse-errors=all --merge-mode-functions=merge-use-line-min
 
