@@ -55,7 +55,7 @@ size_t knn_scan_window_limit(const knn_scan *scan) {
 /* A full list can be measured instead of growing, so lists that are large already get little. */
 static size_t comfortable_growth(const knn_scan *scan, size_t count) {
   return knn_left(COMFORT_BYTES, count * scan->lists.list_bytes / 4) +
-         count * knn_shape_bytes(scan->problem->r.shape) / 16;
+         count * knn_shape_bytes(scan->problem->r.shape) / 32;
 }
 
 bool knn_scan_begin(knn_scan *scan, size_t first, size_t count) {
