@@ -116,8 +116,7 @@ bool knn_vector_check(knn_shape shape, const void *vector, size_t *culprit);
 
 bool knn_vector_is_zero(knn_shape shape, const void *vector);
 
-/* Stores f32 elements as u8. Returns whether knn_bytes_to_floats() would give the same bits back.
- */
+/* Stores f32 elements as u8. Returns whether converting back would give the same bits. */
 bool knn_floats_to_bytes(const void *floats, size_t count, uint8_t *bytes);
 void knn_bytes_to_floats(const uint8_t *bytes, size_t count, float *floats);
 

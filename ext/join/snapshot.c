@@ -14,12 +14,6 @@ static bool finish_row(knn_context *ctx, knn_snapshot *snapshot, const uint32_t 
 
 bool knn_snapshot_add(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
                       const uint32_t *group) {
-  return knn_spool_append(ctx, &snapshot->vectors, vector, knn_shape_bytes(snapshot->shape)) &&
-         finish_row(ctx, snapshot, group);
-}
-
-bool knn_snapshot_take(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
-                       const uint32_t *group) {
   size_t dimensions = snapshot->shape.dimensions;
   uint8_t bytes[PIECE_ELEMENTS];
   for (size_t done = 0; snapshot->narrowed; done += PIECE_ELEMENTS) {
@@ -30,7 +24,8 @@ bool knn_snapshot_take(knn_context *ctx, knn_snapshot *snapshot, const void *vec
                : knn_snapshot_widen(ctx, snapshot)))
       return false;
   }
-  return knn_snapshot_add(ctx, snapshot, vector, group);
+  return knn_spool_append(ctx, &snapshot->vectors, vector, knn_shape_bytes(snapshot->shape)) &&
+         finish_row(ctx, snapshot, group);
 }
 
 /* The start of an unfinished row is left behind. */

@@ -15,13 +15,10 @@ typedef struct knn_snapshot {
 } knn_snapshot;
 
 /* Appends a vector that has passed knn_vector_check() and, under cosine, is not zero. Rows that
- * take no part in the join are not added. Either every row has a `group` or none has. */
+ * take no part in the join are not added. Either every row has a `group` or none has.
+ * A narrowed snapshot takes f32, and is widened if it must be. */
 bool knn_snapshot_add(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
                       const uint32_t *group);
-
-/* The same for a vector of the source's type. A narrowed snapshot is widened if it must be. */
-bool knn_snapshot_take(knn_context *ctx, knn_snapshot *snapshot, const void *vector,
-                       const uint32_t *group);
 
 /* Undoes narrowing, if there is any. */
 bool knn_snapshot_widen(knn_context *ctx, knn_snapshot *snapshot);

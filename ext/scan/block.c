@@ -35,11 +35,8 @@ knn_scan_worker *knn_block_worker(knn_scan *scan, int worker) {
   if (!scan->workers[worker]) {
     knn_scan_worker *made = scan->workers[worker] = knn_alloc(scan->ctx, 1, sizeof *made);
     if (!made) return NULL;
-    const knn_coder *coder = &scan->coder;
     made->scan = scan;
-    made->refiner =
-        (knn_refiner){.ctx = scan->ctx, .worker = worker, .coder = coder, .s = &scan->problem->s};
-    knn_probe_init(scan->ctx, &made->refiner.probe, coder->kernel, coder->metric, coder->shape);
+    knn_refiner_init(scan->ctx, &made->refiner, worker, &scan->coder, &scan->problem->s);
   }
   return knn_ok(scan->ctx) ? scan->workers[worker] : NULL;
 }

@@ -9,6 +9,12 @@
 #define BYTES_AHEAD ((size_t)2048)
 #define BYTES_PER_POLL ((size_t)1 << 20)
 
+bool knn_refiner_init(knn_context *ctx, knn_refiner *refiner, int worker, const knn_coder *coder,
+                      const knn_rows *s) {
+  *refiner = (knn_refiner){.ctx = ctx, .worker = worker, .coder = coder, .s = s};
+  return knn_probe_init(ctx, &refiner->probe, coder->kernel, coder->metric, coder->shape);
+}
+
 /* A bit for each of the next 64 candidates that is within `reach`. Moving candidates by these bits
  * keeps each store's address from waiting on a load, which some CPUs pay dearly for. */
 static uint64_t mark_within(const knn_candidate *candidates, size_t count, float reach) {

@@ -15,6 +15,10 @@ typedef struct knn_refiner {
   size_t unpolled; /* bytes measured */
 } knn_refiner;
 
+/* Free its probe even if this fails. */
+bool knn_refiner_init(knn_context *ctx, knn_refiner *refiner, int worker, const knn_coder *coder,
+                      const knn_rows *s);
+
 /* Moves to the front, in order, the candidates whose lower bound is within `reach`, and returns
  * their count. */
 size_t knn_candidates_within(knn_candidate *candidates, size_t count, float reach);

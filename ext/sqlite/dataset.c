@@ -25,7 +25,7 @@ static bool keep_row(knn_job *job, void *state, const knn_source_row *row) {
 
 static bool keep_vector(knn_job *job, void *snapshot, const knn_source_row *row,
                         const uint32_t *group) {
-  return knn_snapshot_take(&job->ctx, snapshot, row->vector, group);
+  return knn_snapshot_add(&job->ctx, snapshot, row->vector, group);
 }
 
 bool knn_dataset_load(knn_job *job, knn_dataset *dataset, knn_source *source,

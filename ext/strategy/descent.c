@@ -138,12 +138,8 @@ static size_t solve(search *state, size_t row, knn_neighbour *items) {
 }
 
 static bool open_search(search *state, const descent *plan, int worker) {
-  const knn_coder *coder = &plan->coder;
-  *state = (search){
-      .plan = plan,
-      .refiner = {.ctx = plan->ctx, .worker = worker, .coder = coder, .s = &plan->problem->s}};
-  return knn_probe_init(plan->ctx, &state->refiner.probe, coder->kernel, coder->metric,
-                        coder->shape);
+  *state = (search){.plan = plan};
+  return knn_refiner_init(plan->ctx, &state->refiner, worker, &plan->coder, &plan->problem->s);
 }
 
 static void find_homes(void *argument, size_t item, int worker) {

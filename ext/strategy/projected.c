@@ -6,8 +6,9 @@
 
 /* A pair in a sweep, whose rows lie scattered, against one in the exact schedule. */
 #define SWEPT_PAIR_COST 1.25
-#define SWEPT_SKETCH_COST                                                                          \
-  1.7 /* the pairs that sketches pass cost the most, and a window keeps them */
+
+/* With sketches, the pairs that pass cost the most, and a window keeps those. */
+#define SWEPT_SKETCH_COST 1.7
 
 /* The share of the exact schedule's work that may go on a sample which then saves nothing. */
 #define SAMPLE_STAKE 0.05

@@ -130,11 +130,8 @@ static void solve_rows(void *argument, size_t item, int worker) {
   ranked *plan = argument;
   const knn_coder *coder = &plan->coder;
   const knn_batch *batch = plan->batch;
-  task work = {
-      .plan = plan,
-      .refiner = {.ctx = plan->ctx, .worker = worker, .coder = coder, .s = &plan->problem->s},
-      .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
-  knn_probe_init(plan->ctx, &work.refiner.probe, coder->kernel, coder->metric, coder->shape);
+  task work = {.plan = plan, .codes = plan->problem->same ? &plan->s_codes : &plan->r_codes};
+  knn_refiner_init(plan->ctx, &work.refiner, worker, coder, &plan->problem->s);
   for (size_t offset; knn_ok(plan->ctx) &&
                       (offset = atomic_fetch_add(&plan->next_row, KNN_TILE_ROWS)) < batch->count;) {
     work.first = batch->first + offset;
